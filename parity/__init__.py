@@ -1,0 +1,29 @@
+"""Does this implementation give the same coefficients as R's glmnet, and if not, why?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from parity.errors import InputError as InputError
+    from parity.errors import OracleUnavailable as OracleUnavailable
+    from parity.errors import SolverError as SolverError
+
+# Each name loads on first use, so that `import parity` costs nothing and works in a candidate's
+# interpreter, where only NumPy is installed.
+_HOMES = {
+    "InputError": "parity.errors",
+    "OracleUnavailable": "parity.errors",
+    "SolverError": "parity.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'parity' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

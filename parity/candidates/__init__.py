@@ -1,0 +1,1 @@
+"""The calling convention, and the processes that host implementations."""

@@ -1,0 +1,1 @@
+"""The parity command: one file per subcommand."""

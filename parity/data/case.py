@@ -1,0 +1,21 @@
+"""One comparison to make."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from parity.model.problem import Problem
+from parity.model.queries import Queries
+
+Setting = bool | int | float | str
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    #: Stable and readable, such as "core/candy/alpha:0.5/standardize:true/scale:1000".
+    id: str
+    suite: str
+    fixture: str
+    #: What reports show and group by. Always has family, alpha, standardize and response_scale.
+    settings: dict[str, Setting]
+    #: Builds the problem on demand, so that listing a large suite holds no copies of its data.
+    load: Callable[[], tuple[Problem, Queries]] = field(repr=False)

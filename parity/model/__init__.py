@@ -1,0 +1,1 @@
+"""The mathematics of a glmnet fit, in plain NumPy: problem, objective and certificate."""

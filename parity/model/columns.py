@@ -1,0 +1,88 @@
+"""The predictor matrix: validation, column names and weighted moments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from parity.errors import InputError
+from parity.model.arrays import Array, Mask, Matrix, is_sparse, numbers
+
+_BLOCK = 1 << 17  # entries centred at a time, so that no second copy of x is ever held
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Weighted column means and standard deviations, (p,) each, with no n−1 correction."""
+
+    mean: Array
+    sd: Array
+    constant: Mask  # equal on every row of positive weight; sd is exactly 0 there
+
+
+def as_matrix(x: Any, names: Sequence[str] | None) -> tuple[Matrix, tuple[str, ...]]:
+    """x as a float matrix, dense or CSC, and its column names (V1, V2, … as in R, if none)."""
+    if is_sparse(x):
+        from scipy.sparse import csc_array
+
+        x = csc_array(x, dtype=np.float64)
+        if not x.has_canonical_format:
+            x = x.copy()
+            x.sum_duplicates()
+    else:
+        x = numbers("x", x)
+    if x.ndim != 2 or x.shape[0] < 2 or x.shape[1] < 1:
+        raise InputError(f"x must be a matrix of at least 2 rows and 1 column, not shape {x.shape}")
+    return x, _default_names(x.shape[1]) if names is None else tuple(names)
+
+
+@lru_cache(maxsize=4)
+def _default_names(p: int) -> tuple[str, ...]:
+    return tuple(f"V{j + 1}" for j in range(p))
+
+
+def centred_blocks(x: Array, mean: Array) -> Iterator[tuple[slice, Array]]:
+    """Dense x minus its column means, some columns at a time."""
+    n, p = x.shape
+    width = max(32, _BLOCK // n)
+    for start in range(0, p, width):
+        block = slice(start, start + width)
+        yield block, x[:, block] - mean[block]
+
+
+def moments(x: Matrix, w: Array, names: Sequence[str]) -> Moments:
+    """Moments under weights w that sum to 1. Refuses NaN and Inf."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean = w @ x
+        variance = _sparse_variance(x, w, mean) if is_sparse(x) else _dense_variance(x, w, mean)
+    if not np.isfinite(variance).all():
+        j = int(np.argmin(np.isfinite(variance)))
+        bad = ~np.isfinite(values := column(x, j))
+        what = f"{values[bad][0]} in row {bad.argmax() + 1}" if bad.any() else "values too large"
+        raise InputError(f"x column {names[j]!r} has {what}")
+    sd = np.sqrt(variance)
+    # Rounding in the mean leaves a constant column a tiny sd, so the suspects are compared exactly.
+    constant = sd <= 1e-7 * np.abs(mean)
+    for j in np.flatnonzero(constant & (sd > 0)).tolist():
+        constant[j] = np.ptp(column(x, j)[w > 0]) == 0
+    sd[constant] = 0.0
+    return Moments(mean, sd, constant)
+
+
+def column(x: Matrix, j: int) -> Array:
+    return x[:, [j]].toarray()[:, 0] if is_sparse(x) else x[:, j]
+
+
+def _dense_variance(x: Array, w: Array, mean: Array) -> Array:
+    return np.concatenate([w @ np.square(part, out=part) for _, part in centred_blocks(x, mean)])
+
+
+def _sparse_variance(x: Matrix, w: Array, mean: Array) -> Array:
+    p = x.shape[1]
+    owner = np.repeat(np.arange(p), np.diff(x.indptr))
+    stored = w[x.indices]
+    has_zeros = np.bincount(owner, stored > 0, p) < np.count_nonzero(w)
+    on_zeros = np.where(has_zeros, np.maximum(1 - np.bincount(owner, stored, p), 0), 0)
+    return np.bincount(owner, stored * (x.data - mean[owner]) ** 2, p) + on_zeros * mean**2

@@ -1,0 +1,125 @@
+"""A validated glmnet problem: minimise family.loss(η) + penalty, with η = offset + β₀ + xβ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from parity.errors import InputError
+from parity.model import families
+from parity.model.arrays import Array, Matrix, is_sparse
+from parity.model.columns import Moments, as_matrix, centred_blocks, moments
+from parity.model.families.base import Family
+from parity.model.options import Options, validate
+from parity.model.penalty import Penalty, glmnet_penalty
+
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Data, options and the objective that they define.
+
+    Inside the package, intercepts are (L, K) and coefficients (L, K, p) for every family; `stack`
+    and `unstack` convert from and to the public shapes. `dataclasses.replace(problem, penalty=...)`
+    states another objective on the same data, which the solver and the certificate both follow.
+    """
+
+    x: Matrix
+    names: tuple[str, ...]
+    options: Options
+    family: Family
+    moments: Moments
+    penalty: Penalty
+
+    @classmethod
+    def build(cls, x: Any, y: Any, names: Sequence[str] | None = None, **given: Any) -> "Problem":
+        """Validate a numeric matrix, a response and any of `Options`."""
+        x, names = as_matrix(x, names)
+        n = x.shape[0]
+        options = validate(given, n, names)
+        family = families.bind(y, n, options)
+        shape = (n, len(family.outputs)) if family.outputs else (n,)
+        if options.offset is not None and options.offset.shape != shape:
+            raise InputError(f"offset must have shape {shape}, not {options.offset.shape}")
+        columns = moments(x, family.w, names)
+        return cls(x, names, options, family, columns, glmnet_penalty(options, family, columns))
+
+    def with_options(self, **changes: Any) -> "Problem":
+        """glmnet's problem on the same data, with some options changed."""
+        return Problem.build(self.x, self.y, self.names, **self.options.changed() | changes)
+
+    @property
+    def n(self) -> int:
+        return int(self.x.shape[0])
+
+    @property
+    def p(self) -> int:
+        return int(self.x.shape[1])
+
+    @property
+    def k(self) -> int:
+        return len(self.family.outputs) or 1
+
+    @property
+    def y(self) -> Array:
+        return self.family.y
+
+    @property
+    def intercept(self) -> bool:
+        return self.options.intercept and self.family.has_intercept
+
+    @cached_property
+    def centre(self) -> Array:
+        """What can be taken off each column for free: its mean, where a shift in η is absorbed."""
+        absorbed = self.options.intercept or not self.family.has_intercept
+        return self.moments.mean if absorbed else np.zeros(self.p)
+
+    @cached_property
+    def spread(self) -> Array:
+        """Each column's root mean square about `centre`; a constant column's size, or 1."""
+        mean = self.moments.mean
+        rms = np.hypot(self.moments.sd, mean - self.centre)
+        return np.where(rms > 0, rms, np.where(mean != 0, np.abs(mean), 1.0))
+
+    def stack(self, intercepts: Array, coefs: Array) -> tuple[Array, Array]:
+        """Public shapes to (L, K) and (L, K, p)."""
+        if self.family.outputs:
+            return intercepts, coefs.transpose(0, 2, 1)
+        return intercepts[:, None], coefs[:, None]
+
+    def unstack(self, intercepts: Array, coefs: Array) -> tuple[Array, Array]:
+        """(L, K) and (L, K, p) to the public shapes."""
+        if self.family.outputs:
+            return intercepts, coefs.transpose(0, 2, 1)
+        return intercepts[:, 0], coefs[:, 0]
+
+    def centred_times(self, coefs: Array) -> Array:
+        """(x − centre) β, (L, K, n). Centring first keeps the digits of a column far from zero."""
+        flat = coefs.reshape(-1, self.p)
+        if is_sparse(self.x):
+            product = flat @ self.x.T - (flat @ self.centre)[:, None]
+        else:
+            product = sum(flat[:, j] @ part.T for j, part in centred_blocks(self.x, self.centre))
+        return product.reshape(len(coefs), self.k, self.n)
+
+    def centred_transposed_times(self, rows: Array) -> Array:
+        """(x − centre)ᵀ r, (L, K, p), for r of shape (L, K, n)."""
+        flat = rows.reshape(-1, self.n)
+        if is_sparse(self.x):
+            product = flat @ self.x - np.outer(flat.sum(axis=1), self.centre)
+        else:
+            product = np.hstack([flat @ part for _, part in centred_blocks(self.x, self.centre)])
+        return product.reshape(len(rows), self.k, self.p)
+
+    def eta(self, intercepts: Array, coefs: Array) -> Array:
+        """The linear predictor, (L, K, n), offset included; centred where there is no intercept
+        in the likelihood."""
+        eta = self.centred_times(coefs)
+        if self.family.has_intercept:
+            eta += (intercepts + coefs @ self.centre)[..., None]
+        if self.options.offset is not None:
+            eta += self.options.offset.T
+        return eta

@@ -1,0 +1,28 @@
+"""What a case asks of a fit beyond its coefficients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parity.model.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class CvOptions:
+    """cv.glmnet's own arguments, as `parity.cv` names them."""
+
+    foldid: NDArray[np.int64]  # (n,), from 1
+    type_measure: str = "default"
+    alignment: str = "lambda"
+    grouped: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    #: Lambdas at which to compare R's coef(fit, s=), between and beyond the grid.
+    s: Array | None = None
+    #: Prediction types to compare, out of "link", "response" and "class".
+    predict: tuple[str, ...] = ()
+    #: Cross-validate instead of fitting once.
+    cv: CvOptions | None = None

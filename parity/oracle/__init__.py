@@ -1,0 +1,1 @@
+"""R glmnet, live or recorded."""
