@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from parity.errors import InputError
 from parity.model.arrays import Array, finite, numbers, per_row, require_rows
+from parity.model.spelling import parse_family
 
 MAX_LAMBDAS = 10_000
 
@@ -78,6 +79,12 @@ def validate(given: Mapping[str, Any], n: int, names: Sequence[str]) -> Options:
     return Options(**checked)
 
 
+def require_offset_shape(options: Options, n: int, outputs: int) -> None:
+    shape = (n, outputs) if outputs > 1 else (n,)
+    if options.offset is not None and options.offset.shape != shape:
+        raise InputError(f"offset must have shape {shape}, not {options.offset.shape}")
+
+
 def _check(name: str, value: Any, n: int, names: Sequence[str]) -> Any:
     match name:
         case "standardize" | "intercept" | "standardize_response" | "relax":
@@ -85,7 +92,7 @@ def _check(name: str, value: Any, n: int, names: Sequence[str]) -> Any:
             return bool(value)
         case "family":
             _require(isinstance(value, str), name, "a name such as 'gaussian'", value)
-            return "".join(value.split())
+            return str(parse_family(value))
         case "alpha":
             _require(isinstance(value, Real) and 0 <= float(value) <= 1, name, "in [0, 1]", value)
             return float(value)

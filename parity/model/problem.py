@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from parity.errors import InputError
 from parity.model import families
 from parity.model.arrays import Array, Matrix, is_sparse
 from parity.model.columns import Moments, as_matrix, centred_blocks, moments
 from parity.model.families.base import Family
-from parity.model.options import Options, validate
+from parity.model.options import Options, require_offset_shape, validate
 from parity.model.penalty import Penalty, glmnet_penalty
 
 INTERCEPT = "(Intercept)"
@@ -41,9 +40,7 @@ class Problem:
         n = x.shape[0]
         options = validate(given, n, names)
         family = families.bind(y, n, options)
-        shape = (n, len(family.outputs)) if family.outputs else (n,)
-        if options.offset is not None and options.offset.shape != shape:
-            raise InputError(f"offset must have shape {shape}, not {options.offset.shape}")
+        require_offset_shape(options, n, len(family.outputs))
         columns = moments(x, family.w, names)
         return cls(x, names, options, family, columns, glmnet_penalty(options, family, columns))
 

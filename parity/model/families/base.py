@@ -1,13 +1,19 @@
 """What a family supplies."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from parity.errors import InputError
 from parity.model.arrays import Array
 from parity.model.options import Options
+from parity.model.spelling import parse_family
+
+#: exp() of anything within ± this is a normal double.
+EXP_LIMIT = 700.0
 
 
 class Family(ABC):
@@ -27,6 +33,8 @@ class Family(ABC):
     has_intercept = True
     #: True where the L1 term is the Euclidean norm of a predictor's K coefficients.
     grouped = False
+    #: True where the Hessian of `loss` in eta is not diagonal.
+    coupled = False
     #: The ridge term is divided by this.
     ridge_scale = 1.0
     #: Coefficients are divided by this, a number or (K,), before they are penalised.
@@ -36,12 +44,20 @@ class Family(ABC):
     #: The natural size of a row's residual, a number or (K,). KKT residuals are relative to it.
     residual_unit: float | Array = 1.0
 
-    def __init__(self, n: int, options: Options) -> None:
+    def __init__(self, n: int, options: Options, trials: Array | float = 1.0) -> None:
+        """`trials` multiplies the weights, where a row of y counts several observations."""
+        self.spec = parse_family(options.family)
         #: True for R's family objects, such as "gaussian()", whose conventions differ.
-        self.is_object = options.family.endswith(")")
-        weights = np.ones(n) if options.weights is None else options.weights
+        self.is_object = self.spec.link is not None
+        weights = (np.ones(n) if options.weights is None else options.weights) * trials
+        #: The sum of the weights as given. R's deviance is 2 · total_weight · loss.
+        self.total_weight = float(weights.sum())
+        if self.total_weight == 0:
+            raise InputError("y has no counts in any row of positive weight")
         #: Row weights, summing to 1.
-        self.w: Array = weights / weights.sum()
+        self.w: Array = weights / self.total_weight
+        self._offset = options.offset
+        self._has_idle_rows = not self.w.all()
 
     @abstractmethod
     def loss(self, eta: Array) -> Array:
@@ -51,10 +67,50 @@ class Family(ABC):
     def gradient(self, eta: Array) -> Array:
         """The derivative of `loss` in eta, (L, K, n)."""
 
+    @abstractmethod
+    def curvature(self, eta: Array) -> Array:
+        """The diagonal of the Hessian of `loss` in eta, (L, K, n)."""
+
+    @abstractmethod
+    def null_eta(self) -> Array | float:
+        """The best constant eta, a number or (K,)."""
+
+    def starting_intercept(self) -> Array:
+        """The null model's intercepts, (K,): exact without an offset, and near with one."""
+        shift = 0.0 if self._offset is None else self.w @ self._offset
+        return np.atleast_1d(self.null_eta() - shift)
+
+    def hessian_times(self, eta: Array, directions: Array) -> Array:
+        """The Hessian of `loss` at one eta, (1, K, n), times each of m directions, (m, K, n)."""
+        return self.curvature(eta) * directions
+
+    def hessian(self, eta: Array, columns: Array, outputs: NDArray[np.intp]) -> Array:
+        """The Hessian of `loss` at one eta, (1, K, n), in m coefficients, (m, m).
+
+        Coefficient a adds `columns[a]`, of length n, to output `outputs[a]` of eta.
+        """
+        rooted = columns * np.sqrt(self.curvature(eta)[0])[outputs]
+        return (rooted @ rooted.T) * (outputs[:, None] == outputs)
+
+    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
+        """glmnet's `fdev` rule: has a path with these five or more deviance ratios levelled off?"""
+        return bool(dev_ratios[-1] - dev_ratios[-2] < 1e-5)
+
     def identified(self, change: Array) -> Array:
         """The part of a change in eta, (L, K, n), that the likelihood can see."""
         return change
 
+    def mean(self, eta: Array) -> Array:
+        """The inverse link, (L, K, n)."""
+        return eta
+
     def predictions(self, eta: Array) -> dict[str, NDArray[Any]]:
-        """glmnet's prediction types by name. Each is (L, K, n), but "class" is (L, 1, n)."""
-        return {"link": eta, "response": eta}
+        """glmnet's prediction types by name, (L, K, n) each.
+
+        The families that classify add "class", (L, 1, n), as positions in `classes`.
+        """
+        return {"link": eta, "response": self.mean(eta)}
+
+    def counted(self, eta: Array) -> Array:
+        """eta with 0 in the rows of no weight, where an overflow would give 0 · ∞."""
+        return np.where(self.w > 0, eta, 0.0) if self._has_idle_rows else eta

@@ -1,5 +1,6 @@
 """Least squares: "gaussian", and R's family object "gaussian()"."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,15 @@ class Gaussian(Family):
 
     def gradient(self, eta: Array) -> Array:
         return (eta - self.y) * self.w
+
+    def curvature(self, eta: Array) -> Array:
+        return np.broadcast_to(self.w, eta.shape)
+
+    def null_eta(self) -> float:
+        return float(self.w @ self.y)
+
+    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
+        return bool(dev_ratios[-1] > 0 and dev_ratios[-1] - dev_ratios[-2] < 1e-5 * dev_ratios[-1])
 
 
 def response_scale(z: Array, w: Array, intercept: bool, name: str = "y") -> float:

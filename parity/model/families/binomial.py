@@ -1,0 +1,165 @@
+"""Two classes: "binomial", and R's binomial() objects with a symmetric link."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parity.errors import InputError
+from parity.model.arrays import Array, per_row
+from parity.model.families import responses
+from parity.model.families.base import EXP_LIMIT, Family
+from parity.model.options import Options
+
+
+class Binomial(Family):
+    """loss = Σ wᵢ [ yᵢ log(yᵢ/pᵢ) + (1−yᵢ) log((1−yᵢ)/(1−pᵢ)) ], with y the share of successes.
+
+    Of two labels the second is the success. Of two columns of counts it is the second for
+    "binomial" but the first for binomial(), which also takes a vector of proportions.
+    """
+
+    def __init__(self, y: Any, n: int, options: Options) -> None:
+        is_object = options.family != "binomial"
+        trials: Array | float = 1.0
+        if responses.is_table(y):
+            self.y = responses.table(y, n)
+            if self.y.shape[1] != 2:
+                raise InputError(f"binomial counts need 2 columns, but y has {self.y.shape[1]}")
+            shares, trials = responses.shares(self.y)
+            self.success = shares[0 if is_object else 1]
+            self.classes = responses.column_names(y, [0, 1])[:: -1 if is_object else 1]
+        elif is_object and _is_numeric(y):
+            self.y = self.success = per_row("y", y, n)
+            responses.require_all((self.y >= 0) & (self.y <= 1), self.y, "y must be in [0, 1]")
+            self.classes = (0, 1)
+        else:
+            codes, self.classes = responses.labels(y, n)
+            _require_two_classes(self.classes)
+            if not is_object:
+                responses.require_two_rows_each(codes, self.classes)
+            self.y = self.success = codes.astype(np.float64)
+        super().__init__(n, options, trials)
+        prevalence = np.array([self.w @ (1 - self.success), self.w @ self.success])
+        responses.require_every_class(prevalence, self.classes)
+        responses.require_variation(self.success, self.w, options)
+        self.prevalence = float(prevalence[1])
+        self.residual_unit = float(4 * prevalence.prod())
+
+    @cached_property
+    def saturated(self) -> float:
+        """The mean log-likelihood of a perfect fit; 0 for labels."""
+        y = self.success
+        return float(self.w @ (responses.x_log_x(y) + responses.x_log_x(1 - y)))
+
+    def predictions(self, eta: Array) -> dict[str, NDArray[Any]]:
+        found = super().predictions(eta)
+        return found if self.is_object else found | {"class": (eta > 0).astype(np.intp)}
+
+
+class Symmetric(Binomial):
+    """A link with 1 − p(η) = p(−η), so that a failure at η costs what a success does at −η."""
+
+    @abstractmethod
+    def cost(self, z: Array) -> Array:
+        """−log p(z)."""
+
+    @abstractmethod
+    def pull(self, z: Array) -> Array:
+        """−d cost / dz."""
+
+    @abstractmethod
+    def bend(self, z: Array) -> Array:
+        """d² cost / dz²."""
+
+    def loss(self, eta: Array) -> Array:
+        terms = (self.cost(eta[:, 0] * sign) @ weight for sign, weight in self._outcomes)
+        return sum(terms, np.full(len(eta), self.saturated))
+
+    def gradient(self, eta: Array) -> Array:
+        return self._summed(lambda sign, weight: self.pull(eta * sign) * (-sign * weight))
+
+    def curvature(self, eta: Array) -> Array:
+        return self._summed(lambda sign, weight: self.bend(eta * sign) * weight)
+
+    def _summed(self, term: Callable[[Any, Array], Array]) -> Array:
+        first, *others = (term(sign, weight) for sign, weight in self._outcomes)
+        return sum(others, first)
+
+    @cached_property
+    def _outcomes(self) -> list[tuple[Any, Array]]:
+        """Signs and weights. Labels need one term per row, and proportions two."""
+        y = self.success
+        if self.saturated == 0:
+            return [(2 * y - 1, self.w)]
+        return [(1.0, self.w * y), (-1.0, self.w * (1 - y))]
+
+
+class Logit(Symmetric):
+    """p = 1 / (1 + e^−η)."""
+
+    def mean(self, eta: Array) -> Array:
+        return self.pull(-eta)
+
+    def null_eta(self) -> float:
+        return float(np.log(self.prevalence / (1 - self.prevalence)))
+
+    def cost(self, z: Array) -> Array:
+        return np.log1p(np.exp(-np.abs(z))) - np.minimum(z, 0)
+
+    def pull(self, z: Array) -> Array:
+        odds = np.minimum(z, EXP_LIMIT)
+        np.exp(odds, out=odds)
+        odds += 1
+        return np.reciprocal(odds, out=odds)
+
+    def bend(self, z: Array) -> Array:
+        rarer = self.pull(np.abs(z))
+        return rarer * (1 - rarer)
+
+
+class Probit(Symmetric):
+    """p = Φ(η)."""
+
+    def mean(self, eta: Array) -> Array:
+        from scipy.special import ndtr
+
+        return ndtr(eta)
+
+    def null_eta(self) -> float:
+        from scipy.special import ndtri
+
+        return float(ndtri(self.prevalence))
+
+    def cost(self, z: Array) -> Array:
+        from scipy.special import log_ndtr
+
+        return -log_ndtr(z)
+
+    def pull(self, z: Array) -> Array:
+        """φ(z)/Φ(z), through the scaled error function, which does not underflow."""
+        from scipy.special import erfcx
+
+        return np.sqrt(2 / np.pi) / erfcx(z * -np.sqrt(0.5))
+
+    def bend(self, z: Array) -> Array:
+        pull = self.pull(z)
+        return np.clip(pull * (pull + z), 0, 1)
+
+
+def _is_numeric(y: Any) -> bool:
+    return not hasattr(getattr(y, "cat", y), "categories") and np.asarray(y).dtype.kind in "iuf"
+
+
+def _require_two_classes(classes: tuple[Any, ...]) -> None:
+    if len(classes) == 1:
+        raise InputError(f"the response y is constant: every row is of class {classes[0]!r}")
+    if len(classes) > 2:
+        shown = ", ".join(map(repr, classes[:4])) + (", …" if len(classes) > 4 else "")
+        raise InputError(
+            f"a binomial y needs 2 classes, but has {len(classes)} ({shown}); "
+            "use family 'multinomial' for more, or 'binomial()' for proportions"
+        )

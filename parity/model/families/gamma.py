@@ -1,0 +1,29 @@
+"""R's Gamma(link=log)."""
+
+from typing import Any
+
+import numpy as np
+
+from parity.model.arrays import Array
+from parity.model.families import responses
+from parity.model.families.log_link import LogLink
+from parity.model.options import Options
+
+
+class Gamma(LogLink):
+    """loss = Σ wᵢ [ yᵢ/μᵢ − 1 − log(yᵢ/μᵢ) ]."""
+
+    def __init__(self, y: Any, n: int, options: Options) -> None:
+        super().__init__(y, n, options)
+        responses.require_all(self.y > 0, self.y, f"y must be positive for {self.spec}")
+        self._log_y = np.log(self.y)
+
+    def loss(self, eta: Array) -> Array:
+        gap = self.counted(self._log_y - eta[:, 0])
+        return (np.expm1(gap) - gap) @ self.w
+
+    def gradient(self, eta: Array) -> Array:
+        return self.w - self.curvature(eta)
+
+    def curvature(self, eta: Array) -> Array:
+        return np.exp(self.counted(self._log_y - eta)) * self.w

@@ -1,0 +1,50 @@
+"""Counts: "poisson", and R's poisson() and quasipoisson()."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from parity.model.arrays import Array
+from parity.model.families.log_link import LogLink
+from parity.model.options import Options
+
+
+class Poisson(LogLink):
+    """loss = Σ wᵢ [ yᵢ log(yᵢ/μᵢ) − yᵢ + μᵢ ]."""
+
+    def __init__(self, y: Any, n: int, options: Options) -> None:
+        super().__init__(y, n, options)
+        self.residual_unit = self.mean_y
+        anchor = np.where(self.y > 0, self.y, 1)
+        self._log_anchor, self._w_anchor = np.log(anchor), self.w * anchor
+        self._wy = self.w * self.y
+        self._on_zeros = self.w @ (self.y == 0)
+
+    def loss(self, eta: Array) -> Array:
+        # In terms of log(μ/y), so that counts in the millions do not cancel the deviance's digits.
+        gap = self.counted(eta[:, 0]) - self._log_anchor
+        return np.expm1(gap) @ self._w_anchor - gap @ self._wy + self._on_zeros
+
+    def gradient(self, eta: Array) -> Array:
+        gradient = self.curvature(eta)
+        gradient -= self._wy
+        return gradient
+
+    def curvature(self, eta: Array) -> Array:
+        mu = np.exp(self.counted(eta))
+        mu *= self.w
+        return mu
+
+    def starting_intercept(self) -> Array:
+        """log(Σwy / Σw e^offset), which is exact."""
+        if self._offset is None:
+            return super().starting_intercept()
+        offset, w = self._offset[self.w > 0], self.w[self.w > 0]
+        top = offset.max()
+        return np.atleast_1d(self.null_eta() - top - np.log(w @ np.exp(offset - top)))
+
+    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
+        if self.spec.name == "quasipoisson":
+            return super().stalled(dev_ratios)
+        return bool(dev_ratios[-1] - dev_ratios[-5] < 1e-4 * dev_ratios[-1])
