@@ -1,0 +1,75 @@
+"""Requests to an implementation, and its answers, as the rest of parity sees them."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from parity.model.arrays import Array, is_sparse
+from parity.model.problem import Problem
+from parity.model.queries import CvOptions, Queries
+
+
+class Unsupported(Exception):
+    """The implementation cannot express the case."""
+
+
+class CandidateError(Exception):
+    """The implementation raised, crashed, or returned something unusable."""
+
+
+class CandidateTimeout(CandidateError):
+    """The implementation did not answer in time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What an implementation returned, in the public shapes and not yet validated."""
+
+    #: "intercepts" and "coefs", and whichever of "lambdas", "dev_ratio" and the like it gave.
+    arrays: dict[str, Array]
+    notes: tuple[str, ...] = ()
+    #: Set where the implementation itself says that it failed, as glmnet does through jerr.
+    failure: str | None = None
+
+    @classmethod
+    def from_reply(cls, reply: dict[str, Any]) -> "Answer":
+        if "unsupported" in reply:
+            raise Unsupported(reply["unsupported"])
+        if "error" in reply:
+            raise CandidateError(reply["error"])
+        return cls(reply["arrays"], tuple(reply["notes"]), reply["failure"])
+
+    @property
+    def lambdas(self) -> Array:
+        return self.arrays["lambdas"]
+
+    @property
+    def intercepts(self) -> Array:
+        return self.arrays["intercepts"]
+
+    @property
+    def coefs(self) -> Array:
+        return self.arrays["coefs"]
+
+
+def request(problem: Problem, queries: Queries) -> dict[str, Any]:
+    """The request that `convention.call` takes."""
+    x, options = problem.x, problem.options
+    if is_sparse(x):
+        x = {"data": x.data, "indices": x.indices, "indptr": x.indptr, "shape": x.shape}
+    needs = list(options.changed())
+    if options.lambdas is None and "nlambda" not in needs:
+        needs.append("nlambda")
+    return {
+        "x": x,
+        "y": problem.y,
+        "options": options.resolved(problem.n, problem.p) | {"exclude": list(options.exclude)},
+        "needs": needs,
+        "queries": vars(queries) | {"cv": queries.cv and _folds(queries.cv)},
+    }
+
+
+def _folds(cv: CvOptions) -> dict[str, Any]:
+    needs = [f.name for f in fields(cv) if not np.array_equal(getattr(cv, f.name), f.default)]  # type: ignore[arg-type]
+    return {"options": vars(cv), "needs": needs}

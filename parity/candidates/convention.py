@@ -1,0 +1,164 @@
+"""The calling convention: how any implementation is called, and how its result is read.
+
+A request holds `x`, `y`, every option under `options`, the names of those not at their default
+under `needs`, and `queries`. A reply holds `arrays` and `notes`, or `unsupported`, or `error`.
+This runs in the candidate's interpreter, so it assumes Python 3.9 and NumPy alone.
+"""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import traceback
+import warnings
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+Function = Callable[..., Any]
+
+#: Predictions are compared on this many leading rows.
+PREDICTED_ROWS = 6
+_CV_RESULTS = ("cvm", "cvsd", "lambda_min", "lambda_1se")
+
+
+def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
+    """Answer a request. `fit` sees copies, so nothing it does to them reaches another case."""
+    handed: list[tuple[str, Any, Any]] = []
+
+    def run(function: Function, options: dict[str, Any], needs: list[str]) -> Any:
+        given = {"x": request["x"], "y": request["y"], **select(function, options, needs)}
+        own = {name: copy.copy(value) for name, value in given.items()}
+        own["x"] = as_matrix(request["x"])
+        handed.extend((name, given[name], own[name]) for name in given)
+        return function(own.pop("x"), own.pop("y"), **own)
+
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            warnings.simplefilter("ignore", DeprecationWarning)
+            result, arrays = _collect(fit, run, request)
+    except NotImplementedError as error:
+        return {"unsupported": str(error) or "it raised NotImplementedError"}
+    except (Exception, SystemExit) as error:
+        return {"error": describe_error(error)}
+    notes = [f"warning: {warning.message}" for warning in caught]
+    notes += [f"it overwrote its input {name}" for name, a, b in handed if _changed(a, b)]
+    remarks, failure = _field(result, "notes"), _field(result, "failure")
+    notes += map(str, remarks) if isinstance(remarks, (list, tuple)) else []
+    return {
+        "arrays": arrays,
+        "notes": [note[:500] for note in dict.fromkeys(notes)],
+        "failure": failure if isinstance(failure, str) else None,
+    }
+
+
+def select(function: Function, options: dict[str, Any], needs: list[str]) -> dict[str, Any]:
+    """The options that `function` names. Raises NotImplementedError if it lacks one of `needs`."""
+    named = _parameters(function)
+    if named is None:
+        return options
+    missing = [name for name in needs if name not in named]
+    if missing:
+        raise NotImplementedError(f"it does not take {', '.join(missing)}")
+    return {name: value for name, value in options.items() if name in named}
+
+
+def _parameters(function: Function) -> frozenset[str] | None:
+    """The names in the signature, or None for **kwargs."""
+    read = _cached_signature if inspect.isfunction(function) else inspect.signature
+    parameters = read(function).parameters
+    if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        return None
+    return frozenset(parameters)
+
+
+_cached_signature = lru_cache(maxsize=8)(inspect.signature)
+
+
+def as_matrix(x: Any) -> Any:
+    """A fresh copy of x. A sparse matrix travels as the parts of its CSC form."""
+    if not isinstance(x, dict):
+        return x.copy()
+    try:
+        from scipy.sparse import csc_matrix
+    except ImportError:
+        raise NotImplementedError("sparse x needs SciPy in the candidate's interpreter") from None
+    return csc_matrix((x["data"], x["indices"], x["indptr"]), shape=x["shape"], copy=True)
+
+
+def describe_error(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    text = "".join(traceback.format_exception_only(type(error), error)).strip()[:2000]
+    if not frames or frames[-1].filename == __file__:
+        return text
+    return f"{text} ({frames[-1].filename.rpartition('/')[2]}, line {frames[-1].lineno})"
+
+
+def _collect(fit: Function, run: Function, request: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    cv = _offered(fit, "cv") if request["queries"]["cv"] else None
+    result = run(fit, request["options"], request["needs"])
+    if isinstance(result, (tuple, list)) and not hasattr(result, "coefs") and len(result) == 2:
+        result = {"intercepts": result[0], "coefs": result[1]}
+    found = {name: _field(result, name) for name in ("intercepts", "coefs")}
+    if any(value is None for value in found.values()):
+        raise TypeError(
+            f"it returned {type(result).__name__}, not (intercepts, coefs) "
+            "or an object with those attributes"
+        )
+    found.update({name: _field(result, name) for name in ("lambdas", "dev_ratio", "df")})
+    if not isinstance(_field(result, "failure"), str):
+        found.update(_query(result, cv, run, request))
+    return result, {name: _floats(name, v) for name, v in found.items() if v is not None}
+
+
+def _query(result: Any, cv: Any, run: Function, request: dict[str, Any]) -> dict[str, Any]:
+    queries, found = request["queries"], {}
+    if queries["s"] is not None:
+        found["interpolated"] = _offered(result, "interpolate")(queries["s"].copy())
+    for kind in queries["predict"]:
+        found[kind] = _predict(result, kind, request)
+    if cv:
+        folds = queries["cv"]
+        scores = run(
+            cv, {**request["options"], **folds["options"]}, request["needs"] + folds["needs"]
+        )
+        found.update({name: _offered(scores, name) for name in _CV_RESULTS})
+        found["cv_lambdas"] = _offered(scores, "lambdas")
+    return found
+
+
+def _predict(result: Any, kind: str, request: dict[str, Any]) -> Any:
+    """Predictions with the lambda axis first."""
+    rows, options = slice(PREDICTED_ROWS), request["options"]
+    offset = {} if options["offset"] is None else {"offset": options["offset"][rows].copy()}
+    s = _offered(result, "lambdas") if options["lambdas"] is None else options["lambdas"]
+    predict = _offered(result, "predict")
+    predicted = predict(as_matrix(request["x"])[rows], np.array(s), type=kind, **offset)
+    return np.moveaxis(np.asarray(predicted), -1, 0)
+
+
+def _field(result: Any, name: str) -> Any:
+    return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+
+
+def _offered(owner: Any, name: str) -> Any:
+    value = _field(owner, name)
+    if value is None:
+        raise NotImplementedError(f"it does not offer {name}")
+    return value
+
+
+def _floats(name: str, value: Any) -> Any:
+    array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array.astype(np.float64)
+
+
+def _changed(given: Any, own: Any) -> bool:
+    if isinstance(given, dict):
+        return not np.array_equal(given["data"], own.data)
+    return isinstance(given, np.ndarray) and given.tobytes() != own.tobytes()

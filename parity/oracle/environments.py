@@ -1,0 +1,136 @@
+"""R environments: managed ones in the user's cache, and the user's own."""
+
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity.errors import InputError, OracleUnavailable
+from parity.files import cache_dir
+
+DEFAULT_VERSION = "5.0"
+SYSTEM = "system"
+# Written last. Conda environments hold their own path and so cannot be renamed into place; one
+# without this file is never used, and the next install replaces it.
+_COMPLETE = "parity-complete"
+_PACKAGES = ["python=3.12", "numpy", "scipy", "rpy2>=3.5", "r-base>=4.2", "r-mass"]
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An interpreter that can import rpy2, and the variables under which it finds glmnet."""
+
+    python: Path
+    variables: dict[str, str]
+
+
+def check_version(version: str) -> str:
+    """A glmnet version as R spells it, "latest", or "system"."""
+    if version in (SYSTEM, "latest"):
+        return version
+    if not (parts := re.fullmatch(r"([0-9]+\.[0-9]+)(?:[-_.]([0-9]+))?", version)):
+        raise InputError(
+            f"{version!r} is not a glmnet version; give one such as 5.0, 4.1-10, latest or system"
+        )
+    return "-".join(filter(None, parts.groups()))
+
+
+def environment(version: str) -> Environment:
+    """The environment for this glmnet, installed first if need be."""
+    if check_version(version) == SYSTEM:
+        return Environment(Path(sys.executable), dict(os.environ))
+    prefix = install(version)
+    # The user's R libraries and start-up files could swap in another glmnet.
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("R_", "RPY2_", "PYTHON"))}
+    ours = {
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+        "R_HOME": str(prefix / "lib" / "R"),
+        "R_LIBS_USER": os.devnull,
+        "R_PROFILE_USER": os.devnull,
+        "R_ENVIRON_USER": os.devnull,
+        "PYTHONNOUSERSITE": "1",
+        "LANGUAGE": "en",
+        "LC_ALL": "C.UTF-8",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    return Environment(prefix / "bin" / "python", kept | ours)
+
+
+def installed() -> dict[str, Path]:
+    """The complete managed environments, by glmnet version."""
+    found = sorted(_home().glob(f"glmnet-*/{_COMPLETE}"))
+    return {marker.parent.name.removeprefix("glmnet-"): marker.parent for marker in found}
+
+
+def install(version: str) -> Path:
+    """Install R, this glmnet and rpy2 from conda-forge if need be. Returns the prefix."""
+    prefix = _prefix(version)
+    if (prefix / _COMPLETE).exists():
+        return prefix
+    from filelock import FileLock
+
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{prefix}.lock"):
+            if not (prefix / _COMPLETE).exists():
+                _build(version, prefix)
+    except Exception as error:  # rattler's errors share no base class
+        raise OracleUnavailable(
+            f"cannot install R with glmnet {version} into {prefix}: {str(error).strip()}\n"
+            "It needs conda-forge to be reachable and 2 GB of space. Set PARITY_CACHE_DIR to "
+            f"install elsewhere and retry with `parity oracle install {version}`, "
+            "or use your own R with --glmnet system."
+        ) from error
+    return prefix
+
+
+def remove(version: str) -> bool:
+    """Delete a managed environment. Returns whether there was one."""
+    from filelock import FileLock
+
+    prefix = _prefix(version)
+    if not prefix.exists():
+        return False
+    try:
+        with FileLock(f"{prefix}.lock"):
+            (prefix / _COMPLETE).unlink(missing_ok=True)
+            shutil.rmtree(prefix)
+    except OSError as error:
+        raise InputError(f"cannot remove {prefix}: {error}") from error
+    return True
+
+
+def _home() -> Path:
+    return cache_dir() / "r"
+
+
+def _prefix(version: str) -> Path:
+    if check_version(version) == SYSTEM:
+        raise InputError("system is your own R, which parity neither installs nor removes")
+    return _home() / f"glmnet-{check_version(version)}"
+
+
+def _build(version: str, prefix: Path) -> None:
+    import asyncio
+
+    import rattler
+
+    async def build() -> None:
+        pin = "" if version == "latest" else "==" + check_version(version).replace("-", "_")
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"r-glmnet{pin}", *_PACKAGES],
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+    print(f"Installing R and glmnet {version} into {prefix} (once; 400 MB)", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)
+    try:
+        asyncio.run(build())
+        (prefix / _COMPLETE).touch()
+    except BaseException:
+        shutil.rmtree(prefix, ignore_errors=True)
+        raise

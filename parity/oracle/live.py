@@ -1,0 +1,27 @@
+"""Live R glmnet, in a worker."""
+
+from parity.candidates.hosts import DEFAULT_TIMEOUT, Worker
+from parity.errors import OracleUnavailable
+from parity.oracle.environments import DEFAULT_VERSION, SYSTEM, environment
+
+
+class LiveGlmnet(Worker):
+    """glmnet at tight convergence, or with `tight=False` at its defaults."""
+
+    def __init__(
+        self, version: str = DEFAULT_VERSION, tight: bool = True, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
+        found = environment(version)
+        target = f"parity.oracle.rpy2_fit:{'tight' if tight else 'default'}"
+        super().__init__(target, found.python, timeout, found.variables)
+        self._version = version
+
+    def _load_error(self, reason: str) -> Exception:
+        version = self._version
+        remedy = (
+            "Install glmnet in your R and this package with its `r` extra, and put R on PATH or "
+            "set R_HOME. Or leave out --glmnet system, to have parity install an R of its own."
+            if version == SYSTEM
+            else f"Run `parity oracle remove {version}`, and it is installed afresh on next use."
+        )
+        return OracleUnavailable(f"cannot start R glmnet ({version}): {reason}\n{remedy}")

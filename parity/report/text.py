@@ -1,0 +1,22 @@
+"""Users' text, made safe for a terminal or a CI log."""
+
+import re
+
+# Control and direction-changing characters, and the lone surrogates that cannot be encoded.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+# GitHub runs a log line that starts with "::", and "##[" anywhere in one, as a workflow command.
+_COMMAND = re.compile(r"(?<!\S):(?=:)|#(?=#\[)")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out and workflow commands broken. Keeps line breaks."""
+    spelt = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _COMMAND.sub(lambda found: found[0] + "\\", spelt)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    """`printable` text on one line of at most `width` characters."""
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= width else line[: width - 1] + "…"

@@ -1,0 +1,59 @@
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from parity.model.problem import Problem
+from parity.model.queries import Queries
+from parity.oracle import environments
+from parity.oracle.live import LiveGlmnet
+
+settings.register_profile(
+    "ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("ci")
+
+
+@pytest.fixture(scope="session")
+def live():
+    """live(version="5.0", tight=True) is a running R glmnet, shared by the whole test run."""
+    hosts = {}
+
+    def host(version="5.0", tight=True):
+        if (version, tight) not in hosts:
+            hosts[version, tight] = LiveGlmnet(version, tight)
+        return hosts[version, tight]
+
+    yield host
+    for running in hosts.values():
+        running.close()
+
+
+@pytest.fixture(scope="session")
+def glmnet(live):
+    """glmnet(x, y, **options) is real glmnet's Answer, by default at tight convergence."""
+
+    def fit(x, y, version="5.0", tight=True, queries=None, **options):
+        return live(version, tight).answer(Problem.build(x, y, **options), queries or Queries())
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def rscript():
+    """rscript(code, *arguments) is what the managed R prints for that code."""
+
+    def run(code, *arguments, version="5.0", timeout=120):
+        found = environments.environment(version)
+        done = subprocess.run(
+            [found.python.with_name("Rscript"), "-", *map(str, arguments)],
+            input=code,
+            env=found.variables,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
