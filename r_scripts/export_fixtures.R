@@ -1,0 +1,67 @@
+# Writes the tables in fixtures/data. Their sources and licences are in index.toml there.
+#
+#   Rscript r_scripts/export_fixtures.R fixtures/data
+#
+# Needs the R package fivethirtyeight.
+
+folder <- commandArgs(trailingOnly = TRUE)[1]
+stopifnot(dir.exists(folder))
+
+export <- function(name, table) {
+  write.csv(table, file.path(folder, paste0(name, ".csv")), row.names = FALSE, quote = FALSE)
+}
+
+# Real data ----------------------------------------------------------------------------------------
+
+candy <- as.data.frame(fivethirtyeight::candy_rankings)
+candy$competitorname <- NULL
+candy$sugarpercent <- 100 * candy$sugarpercent
+candy$pricepercent <- 100 * candy$pricepercent
+export("candy", candy)
+
+export("mtcars", datasets::mtcars)
+export("warpbreaks", datasets::warpbreaks)
+export("longley", datasets::longley)
+
+# Synthetic data -----------------------------------------------------------------------------------
+# Each table has its own seed, so that adding one changes no other.
+
+# Standard normal columns x1, x2, ..., with correlation rho between every pair.
+predictors <- function(seed, n, p, rho = 0) {
+  set.seed(seed)
+  x <- sqrt(1 - rho) * matrix(rnorm(n * p), n) + sqrt(rho) * rnorm(n)
+  colnames(x) <- paste0("x", seq_len(p))
+  round(x, 3)
+}
+
+# A response that depends on the leading columns, with a mean far from 0 and a spread far from 1.
+response <- function(x, slopes, noise = 2) {
+  round(10 + drop(x[, seq_along(slopes)] %*% slopes) + noise * rnorm(nrow(x)), 3)
+}
+
+x <- predictors(1, 20, 30, rho = 0.2)
+export("wide", data.frame(x, y = response(x, c(4, -3, 2, -1))))
+
+x <- predictors(2, 50, 8, rho = 0.95)
+export("correlated", data.frame(x, y = response(x, c(6, -4, 3, -2, 1))))
+
+x <- predictors(3, 40, 5, rho = 0.3)
+units <- 10^c(-4, -2, 0, 2, 4)
+export("scales", data.frame(t(t(x + 3) * units), y = response(x, c(3, -2.5, 2, -1.5, 1))))
+
+x <- predictors(4, 60, 2)
+x <- cbind(x, rare = as.integer(1:60 == 17), uncommon = as.integer(1:60 %% 10 == 0), even = 1:60 %% 2)
+export("rare-dummy", data.frame(x, y = response(x, c(2, -1, 9, -4, 3))))
+
+x <- predictors(5, 30, 4, rho = 0.3)
+y <- response(x, c(3, -2, 1))
+export("constant", data.frame(x[, 1:2], seven = 7, x[, 3:4], zero = 0, y))
+export("duplicate", data.frame(x, copy = x[, 1], y))
+
+x <- predictors(6, 48, 5, rho = 0.4)
+group <- rep(c("a", "b", "c", "a"), 12)
+y <- response(x, c(4, -3, 2, -1)) + c(a = 0, b = 3, c = -2)[group]
+export("mixed", data.frame(
+  t(t(x) * c(1, 2, 0.5, 5, 1) + c(0, 1, -1, 4, 0.5)), group, y,
+  uneven = round(runif(48, 0.2, 4), 2), counts = rpois(48, 1.5), known = round(rnorm(48, 1, 2), 2)
+))
