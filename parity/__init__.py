@@ -7,13 +7,17 @@ if TYPE_CHECKING:
     from parity.errors import InputError as InputError
     from parity.errors import OracleUnavailable as OracleUnavailable
     from parity.errors import SolverError as SolverError
+    from parity.model.path import CoefPath as CoefPath
+    from parity.workflows.fit import fit as fit
 
 # Each name loads on first use, so that `import parity` costs nothing and works in a candidate's
 # interpreter, where only NumPy is installed.
 _HOMES = {
+    "CoefPath": "parity.model.path",
     "InputError": "parity.errors",
     "OracleUnavailable": "parity.errors",
     "SolverError": "parity.errors",
+    "fit": "parity.workflows.fit",
 }
 __all__ = list(_HOMES)
 

@@ -30,8 +30,8 @@ def numbers(name: str, value: Any) -> Array:
 
 
 def finite(name: str, value: Any) -> Array:
-    """`value` as float64, refusing NaN and Inf."""
-    array = numbers(name, value)
+    """`value` as float64, refusing NaN and Inf. A copy, so the caller may go on changing it."""
+    array = numbers(name, value).copy()
     if not np.isfinite(array).all():
         rows = np.atleast_1d(array)
         where = tuple(np.argwhere(~np.isfinite(rows))[0])

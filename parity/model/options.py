@@ -195,4 +195,4 @@ def _per_column(name: str, value: Any, names: Sequence[str]) -> Array | None:
     if not allowed.all():
         j = int(np.argmin(allowed))
         raise InputError(f"{name} must be {rule}, but is {values[j]:g} for column {names[j]!r}")
-    return None if (values == default).all() else values
+    return None if (values == default).all() else values.copy()

@@ -35,6 +35,8 @@ class Family(ABC):
     grouped = False
     #: True where the Hessian of `loss` in eta is not diagonal.
     coupled = False
+    #: True where `loss` is a weighted sum of squares of y − eta.
+    least_squares = False
     #: The ridge term is divided by this.
     ridge_scale = 1.0
     #: Coefficients are divided by this, a number or (K,), before they are penalised.

@@ -17,6 +17,8 @@ class Gaussian(Family):
     "gaussian" divides the ridge term by the response scale s_y; "gaussian()" does not.
     """
 
+    least_squares = True
+
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(n, options)
         self.y = per_row("y", y, n)

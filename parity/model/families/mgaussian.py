@@ -20,6 +20,7 @@ class MultiGaussian(Family):
     """
 
     grouped = True
+    least_squares = True
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(n, options)

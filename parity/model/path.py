@@ -1,0 +1,130 @@
+"""A fitted path: coefficients at each lambda, and what can be read off them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parity.errors import InputError
+from parity.model.arrays import Array, Matrix, finite, is_sparse, require_rows
+from parity.model.families.base import Family
+from parity.model.options import choice, penalties
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CoefPath:
+    """Solutions at L lambdas, for p columns. Multinomial and mgaussian add an axis of K outputs.
+
+    The methods take `s`, the lambdas to answer at: one number, or several in any order. Without
+    `s` they answer at every lambda of the path.
+    """
+
+    lambdas: Array  # (L,), decreasing
+    intercepts: Array  # (L,) or (L, K); zeros for Cox
+    coefs: Array  # (L, p) or (L, p, K), on the original scale
+    dev_ratio: Array  # (L,), the share of the null deviance that is explained
+    df: NDArray[np.int64]  # (L,), the number of columns with a nonzero coefficient
+    names: tuple[str, ...]  # (p,)
+    family: Family
+    has_offset: bool
+    #: Solves the same problem at other decreasing lambdas.
+    refit: Callable[[Array], "CoefPath"]
+    #: What glmnet holds in place of the first intercepts and coefs, where that is not the optimum.
+    first_knot: tuple[Array, Array] | None = None
+    #: Codes new data as the training data were coded.
+    encode: Callable[[Any], Any] = field(default=np.asarray)
+
+    def __repr__(self) -> str:
+        return (
+            f"CoefPath({len(self.lambdas)} lambdas from {self.lambdas[0]:.4g} to "
+            f"{self.lambdas[-1]:.4g}, {len(self.names)} columns)"
+        )
+
+    def coef(self, s: ArrayLike | None = None) -> Array:
+        """The optimum at s, intercept first: (p + 1, [K]), or (S, p + 1, [K]) for several."""
+        wanted = self._lambdas(s)
+        rows = np.minimum(np.searchsorted(-self.lambdas, -wanted), len(self.lambdas) - 1)
+        found = _joined(self.intercepts[rows], self.coefs[rows])
+        if (missing := self.lambdas[rows] != wanted).any():
+            found[missing] = self.refit(np.unique(wanted[missing])[::-1]).coef(wanted[missing])
+        return found[0] if _is_scalar(s) else found
+
+    def interpolate(self, s: ArrayLike | None = None) -> Array:
+        """R's `coef(fit, s=s)`: linear in lambda between the knots, and clamped beyond them."""
+        above, below, share = neighbours(self.lambdas, self._lambdas(s))
+        share = share.reshape(-1, *[1] * (self.coefs.ndim - 1))
+        found = self._knots(above) * share + self._knots(below) * (1 - share)
+        return found[0] if _is_scalar(s) else found
+
+    def predict(
+        self, x: Any, s: ArrayLike | None = None, type: str = "link", offset: Any = None
+    ) -> NDArray[Any]:
+        """Predictions from the optimum at s: (n, [K]), or (n, [K], S) for several, as in R.
+
+        `type` is "link", "response" or, for the families that classify, "class".
+        """
+        x = self._matrix(x)
+        n, k = x.shape[0], len(self.family.outputs) or 1
+        coefs = self.coef(self._lambdas(s)).reshape(-1, len(self.names) + 1, k).transpose(0, 2, 1)
+        eta = (coefs[..., 1:].reshape(-1, x.shape[1]) @ x.T).reshape(len(coefs), k, n)
+        eta += coefs[..., :1] + self._offset(offset, n, k)
+        with np.errstate(over="ignore"):
+            found = self.family.predictions(eta)
+        values = found[choice("type", type, list(found))].T
+        if type == "class":
+            values = np.asarray(self.family.classes)[values]
+        if type == "class" or not self.family.outputs:
+            values = values[:, 0]
+        return values[..., 0] if _is_scalar(s) else values
+
+    def _lambdas(self, s: ArrayLike | None) -> Array:
+        return self.lambdas if s is None else penalties("s", s)
+
+    def _knots(self, rows: NDArray[np.intp]) -> Array:
+        knots = _joined(self.intercepts[rows], self.coefs[rows])
+        if self.first_knot is not None:
+            knots[rows == 0] = _joined(*self.first_knot)
+        return knots
+
+    def _matrix(self, x: Any) -> Matrix:
+        if is_sparse(x):
+            x = x.tocsc()
+            finite("x", x.data)
+        else:
+            x = finite("x", self.encode(x))
+        if x.ndim != 2 or x.shape[1] != len(self.names):
+            raise InputError(
+                f"x must have the fit's {len(self.names)} columns, not shape {x.shape}"
+            )
+        return x
+
+    def _offset(self, offset: Any, n: int, k: int) -> Array | float:
+        if offset is None and self.has_offset:
+            raise InputError("the fit had an offset, so predictions need one too")
+        if offset is None:
+            return 0.0
+        if not self.has_offset:
+            raise InputError("the fit had no offset, so predictions cannot have one")
+        values = finite("offset", offset)
+        require_rows("offset", values, n)
+        if values.size != n * k:
+            raise InputError(f"offset must have {k} per row, but has shape {values.shape}")
+        return values.reshape(n, k).T
+
+
+def neighbours(grid: Array, s: Array) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:
+    """Where each s lies on a decreasing grid: the knots above and below, and the first's share."""
+    below = np.minimum(np.searchsorted(-grid, -s), len(grid) - 1)
+    above = np.maximum(below - 1, 0)
+    gap = grid[above] - grid[below]
+    return above, below, np.clip((s - grid[below]) / np.where(gap > 0, gap, np.inf), 0, 1)
+
+
+def _joined(intercepts: Array, coefs: Array) -> Array:
+    return np.concatenate([intercepts[:, None], coefs], axis=1)
+
+
+def _is_scalar(s: ArrayLike | None) -> bool:
+    return s is not None and np.ndim(s) == 0

@@ -1,0 +1,92 @@
+"""The standardised predictors z = (x − centre) / spread, without forming them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parity.model.arrays import Array, Matrix, is_sparse
+from parity.model.problem import Problem
+
+Index = NDArray[np.intp]
+
+#: A centre of more than this many spreads costs digits, so it is taken off x itself.
+_FAR = 3.0
+_CHUNK = 1 << 18  # entries reweighted at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Products with z. Under the row weights, every column of z has a mean square of 1."""
+
+    x: Matrix
+    centre: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, problem: Problem) -> tuple["Design", Array]:
+        """The design, and the centre of the original columns."""
+        x, centre, spread = problem.x, problem.centre, problem.spread
+        far = (np.abs(centre) > _FAR * spread) & (problem.penalty.lower < problem.penalty.upper)
+        if not far.any():
+            return cls(x, centre, spread), centre
+        shift = np.where(far, centre, 0.0)
+        if is_sparse(x):  # such a column has hardly any zeros, so little is filled in
+            x = (x - type(x)(np.ones((problem.n, 1))) @ type(x)(shift[None])).tocsc()
+        else:
+            x = x - shift
+        rest = problem.family.w @ x
+        return cls(x, rest, spread), shift + rest
+
+    def subset(self, columns: Index) -> "Design":
+        """The design of some columns, given in increasing order."""
+        if len(columns) == len(self.centre):
+            return self
+        by_row = not is_sparse(self.x) and self.x.flags.c_contiguous
+        x = self.x.take(columns, axis=1) if by_row else self.x[:, columns]
+        return Design(x, self.centre[columns], self.spread[columns])
+
+    def dense(self) -> Array:
+        """zᵀ, (p, n)."""
+        x = self.x.toarray() if is_sparse(self.x) else self.x
+        rows = np.subtract(x.T, self.centre[:, None], order="C")
+        rows /= self.spread[:, None]
+        return rows
+
+    def times(self, slopes: Array) -> Array:
+        """z b, from (B, K, p) to (B, K, n)."""
+        count, k, p = slopes.shape
+        flat = slopes.reshape(count * k, p) / self.spread
+        product = flat @ self.x.T
+        product -= (flat @ self.centre)[:, None]
+        return product.reshape(count, k, self.x.shape[0])
+
+    def pull(self, residuals: Array) -> Array:
+        """zᵀ r, from (B, K, n) to (B, K, p)."""
+        count, k, n = residuals.shape
+        flat = residuals.reshape(count * k, n)
+        product = flat @ self.x
+        product -= flat.sum(axis=1)[:, None] * self.centre
+        product /= self.spread
+        return product.reshape(count, k, len(self.centre))
+
+    def gram(self, w: Array) -> Array:
+        """zᵀ diag(w) z, (p, p), for the row weights that the centre was taken under."""
+        if is_sparse(self.x):
+            gram = (self.x.T @ self.x.multiply(w[:, None])).toarray(order="C")
+        elif w.min() == w.max():
+            gram = self.x.T @ self.x
+            gram *= w[0]
+        else:
+            gram = self._reweighted_gram(np.sqrt(w)[:, None])
+        gram -= self.centre[:, None] * self.centre
+        gram /= self.spread[:, None] * self.spread
+        return gram
+
+    def _reweighted_gram(self, root: Array) -> Array:
+        n, p = self.x.shape
+        gram, height = np.zeros((p, p)), max(1024, _CHUNK // max(p, 1))
+        for start in range(0, n, height):
+            rows = self.x[start : start + height] * root[start : start + height]
+            gram += rows.T @ rows
+        return gram

@@ -1,0 +1,88 @@
+"""The engine for least squares, whose Hessian is one Gram matrix."""
+
+import numpy as np
+
+from parity.model.arrays import Array, Mask
+from parity.solver.design import Design
+from parity.solver.quadratic import Quadratic
+from parity.solver.scaled import ACCEPTED, Block, Null, Scaled, not_certified
+
+_EPS = np.finfo(float).eps
+#: Where rounding in the Gram matrix could move a solution by more than this, x itself refines it.
+_ACCURATE = 1e-11
+
+
+class LeastSquares:
+    def __init__(self, scaled: Scaled) -> None:
+        problem = scaled.problem
+        self._scaled, self._w = scaled, problem.family.w
+        n, p, offset = problem.n, problem.p, problem.options.offset
+        self.whole = p <= max(128, min(n, 2000))
+        self.batch = 12 if not self.whole else 25 if p > 200 else 10_000
+        target = (problem.y if offset is None else problem.y - offset).reshape(n, -1).T
+        level = np.zeros(problem.k)
+        for _ in range(2 * problem.intercept):  # the second pass takes off the rounding error
+            mean = target @ self._w
+            target, level = target - mean[:, None], level + mean
+        self._target, self._level = target / scaled.unit, level / scaled.unit[:, 0]
+        weighted = self._target * self._w
+        self._total = float(np.vdot(weighted, self._target))
+        self._loss_unit = -float(scaled.unit[0, 0] / scaled.residual_factor[0, 0]) / 2
+        self._pull = scaled.design.pull(weighted[None])[0]
+        self._columns = np.full(1, -1)  # the working set of the latest solve; none yet
+        self._design: Design
+        self._gram: Array
+
+    def null(self) -> Null:
+        baseline = self._total * self._loss_unit
+        slopes = np.empty((1, len(self._level), 0))
+        none = np.empty(0, dtype=np.intp)
+        block = Block(np.zeros(1), none, slopes, self._level[None], np.array([baseline]))
+        if not (free := self._scaled.unpenalised).any():
+            return Null(block, self._pull, baseline)
+        block = self.solve(free[None], block.lambdas, block)
+        return Null(block, self._scaled.design.pull(self.residuals(block))[0], baseline)
+
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Block:
+        columns = chosen[0].nonzero()[0]
+        if len(columns) != len(self._columns) or (columns != self._columns).any():
+            self._columns, self._design = columns, self._scaled.design.subset(columns)
+            self._gram = self._design.gram(self._w)
+        pull, start = self._pull[:, columns], before[-1:].on(columns).slopes
+        count, shape = len(lambdas), (len(lambdas), *pull.shape)
+        pull = pull.reshape(1, -1)
+        found = self._quadratic().minimise(lambdas, 0 * pull, pull, start.reshape(1, -1))
+        explained = np.einsum("lj,lj->l", found.points, found.pulls + pull)
+        loss = np.maximum(self._total - explained, 0) * self._loss_unit
+        levels = self._level[None].repeat(count, axis=0)
+        block = Block(lambdas, columns, found.points.reshape(shape), levels, loss)
+        error = _EPS * np.abs(found.points).sum(axis=1) / found.pivots + found.violations
+        for i in (~(error <= _ACCURATE)).nonzero()[0]:
+            self._refine(block[i : i + 1])
+        return block
+
+    def residuals(self, block: Block) -> Array:
+        return (self._target - self._design.times(block.slopes)) * self._w
+
+    def _quadratic(self) -> Quadratic:
+        return Quadratic(self._gram, self._scaled.terms[:, 0, self._columns], 1)
+
+    def _refine(self, block: Block) -> None:
+        """Iterative refinement of one solution, in place, with pulls computed from x itself.
+
+        The Gram matrix squares the condition number; these pulls do not.
+        """
+        quadratic, point = self._quadratic(), block.slopes.reshape(1, -1)
+        pull = self._design.pull(self.residuals(block)).reshape(1, -1)
+        move = np.inf
+        for _ in range(30):
+            found = quadratic.minimise(block.lambdas, point, pull, point)
+            previous, move = move, np.abs(found.points - point).max()
+            point[:] = found.points
+            pull = self._design.pull(self.residuals(block)).reshape(1, -1)
+            if move <= _ACCURATE or move > previous / 2:
+                break
+        if not found.violations[0] + np.abs(pull - found.pulls).max() <= ACCEPTED:
+            raise not_certified(block.lambdas[0])
+        errors = self._target - self._design.times(block.slopes)[0]
+        block.loss[0] = (np.square(errors) @ self._w).sum() * self._loss_unit

@@ -1,0 +1,84 @@
+"""glmnet's own lambda sequence, and the rules that end a path early."""
+
+import warnings
+
+import numpy as np
+
+from parity.errors import InputError
+from parity.model.arrays import Array
+from parity.model.penalty import penalty_factors
+from parity.model.problem import Problem
+from parity.solver.scaled import Block, Null, Scaled
+
+#: In lambda max, a smaller alpha counts as this, so that ridge gets a finite sequence.
+MIN_ALPHA = 1e-3
+_MIN_LENGTH = 5
+
+
+def default_lambdas(scaled: Scaled, null: Null) -> Array:
+    """A geometric grid from λmax = maxⱼ |gⱼ| / (sⱼ vⱼ max(α, 0.001)), over the penalised columns.
+
+    g is the gradient of the loss once the intercept and the unpenalised columns are fitted.
+    """
+    problem = scaled.problem
+    options, family = problem.options, problem.family
+    weight = penalty_factors(options, family, problem.moments) * scaled.usable
+    if options.standardize:
+        weight *= problem.moments.sd
+    if not weight.any():
+        raise InputError("no usable column of x is penalised, so there is no sequence of lambdas")
+    pull = np.linalg.norm(null.pull, axis=0) if family.grouped else np.abs(null.pull).max(axis=0)
+    largest = (pull * problem.spread / np.where(weight > 0, weight, np.inf)).max()
+    ratio = options.lambda_min_ratio or (0.01 if problem.n < problem.p else 1e-4)
+    if not family.is_object:
+        ratio = max(ratio, 1e-6)
+    powers = np.arange(options.nlambda) / max(options.nlambda - 1, 1)
+    return largest * scaled.pull_unit / max(options.alpha, MIN_ALPHA) * ratio**powers
+
+
+class Stopping:
+    """Watches a path as it is solved, and says where glmnet would end it."""
+
+    def __init__(self, problem: Problem) -> None:
+        options, self._family = problem.options, problem.family
+        self._generated = options.lambdas is None
+        self._dfmax = self._pmax = problem.p
+        self._may_stall = True
+        if not self._family.is_object:
+            self._dfmax = problem.p if options.dfmax is None else options.dfmax
+            self._pmax = 2 * self._dfmax + 20 if options.pmax is None else options.pmax
+            limits = (options.lower_limits, options.upper_limits)
+            self._may_stall = all(limit is None or limit.all() for limit in limits)
+        self._ever_active = np.zeros(problem.p, dtype=bool)
+        self._ratios: list[float] = []
+
+    def length(self, block: Block, ratios: Array, df: Array) -> int | None:
+        """The length of the whole path, if it ends within this next block."""
+        start = len(self._ratios)
+        crowded = self._first_crowded(block)
+        self._ratios += ratios[:crowded].tolist()
+        if self._generated:
+            too_many = (df > self._dfmax).tolist()
+            for end in range(max(start + 1, _MIN_LENGTH), len(self._ratios) + 1):
+                recent = self._ratios[end - _MIN_LENGTH : end]
+                stalled = self._may_stall and self._family.stalled(recent)
+                if stalled or recent[-1] > 0.999 or too_many[end - 1 - start]:
+                    return end
+        if crowded is None:
+            return None
+        what = f"more than pmax = {self._pmax} columns have been nonzero"
+        where = f"lambda {block.lambdas[crowded]:.6g}"
+        if not self._ratios:
+            raise InputError(f"{what} already at the first {where}; raise pmax")
+        warnings.warn(f"{what} by {where}, so the path ends before it", stacklevel=4)
+        return len(self._ratios)
+
+    def _first_crowded(self, block: Block) -> int | None:
+        """The first of the block's lambdas by which more than pmax columns have been nonzero."""
+        if self._pmax >= len(self._ever_active):
+            return None
+        for i, slopes in enumerate(block.slopes):
+            self._ever_active[block.columns] |= slopes.any(axis=0)
+            if np.count_nonzero(self._ever_active) > self._pmax:
+                return i
+        return None

@@ -1,0 +1,80 @@
+"""From a problem to its certified path."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parity.errors import InputError
+from parity.model.arrays import Array
+from parity.model.path import CoefPath
+from parity.model.problem import Problem
+from parity.solver.least_squares import LeastSquares
+from parity.solver.scaled import Block, Engine, Scaled
+from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
+from parity.solver.walk import walk
+
+
+def solve(problem: Problem) -> CoefPath:
+    """The optimum of `problem.family` and `problem.penalty` at each lambda, or `SolverError`."""
+    options = problem.options
+    if problem.family.grouped or not problem.family.least_squares:
+        raise NotImplementedError(f"the solver does not fit family {options.family!r}")
+    scaled = Scaled.of(problem)
+    engine: Engine = LeastSquares(scaled)
+    null = engine.null()
+    lambdas = default_lambdas(scaled, null) if options.lambdas is None else options.lambdas
+    stopping, blocks, ratios, df = Stopping(problem), [], [], []
+    for block in walk(scaled, engine, null, lambdas):
+        blocks.append(block)
+        ratios.append(1 - block.loss / null.baseline)
+        df.append(block.slopes.any(axis=1).sum(axis=1))
+        if length := stopping.length(block, ratios[-1], df[-1]):
+            lambdas = lambdas[:length]
+            break
+    length = len(lambdas)
+    starts_at_infinity = options.lambdas is None and options.alpha < MIN_ALPHA
+    return CoefPath(
+        lambdas.copy(),
+        *_coefficients(scaled, blocks, length),
+        dev_ratio=np.concatenate(ratios)[:length],
+        df=np.concatenate(df)[:length],
+        names=problem.names,
+        family=problem.family,
+        has_offset=options.offset is not None,
+        refit=_Refit(problem, _fingerprint(problem)),
+        first_knot=_coefficients(scaled, [null.block], 1) if starts_at_infinity else None,
+    )
+
+
+def _coefficients(scaled: Scaled, blocks: list[Block], length: int) -> tuple[Array, Array]:
+    """The first `length` solutions on the original scale, in the public shapes."""
+    problem, start = scaled.problem, 0
+    intercepts, coefs = np.empty((length, problem.k)), np.zeros((length, problem.k, problem.p))
+    for block in blocks:
+        rows = slice(start, start + len(block.lambdas))
+        columns = slice(None) if len(block.columns) == problem.p else block.columns
+        intercepts[rows], coefs[rows, :, columns] = scaled.original(block[: length - start])
+        start = rows.stop
+    return problem.unstack(intercepts, coefs)
+
+
+def _fingerprint(problem: Problem) -> Array:
+    """A sum of each column that depends on the order of the rows, in units of its size."""
+    probe = np.sqrt(np.arange(1.0, problem.n + 1))
+    probe -= np.floor(probe)
+    return probe @ problem.x / (problem.n * (problem.spread + np.abs(problem.centre)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    """Solves at further lambdas. It holds the caller's x, not a copy, so it checks for changes."""
+
+    problem: Problem
+    fingerprint: Array
+
+    def __call__(self, lambdas: Array) -> CoefPath:
+        problem = self.problem
+        if not np.allclose(_fingerprint(problem), self.fingerprint, rtol=1e-14, atol=1e-14):
+            raise InputError("x has been changed since the fit, so fit again to reach a new lambda")
+        options = replace(problem.options, lambdas=lambdas, dfmax=None, pmax=None)
+        return solve(replace(problem, options=options))

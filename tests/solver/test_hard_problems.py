@@ -1,0 +1,40 @@
+"""Degenerate problems with every option, judged by the certificate."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from family_examples import example
+from solver_examples import hard_problem, worst_kkt
+
+from parity.errors import InputError
+from parity.model.problem import Problem
+from parity.solver.solve import solve
+
+
+@pytest.mark.parametrize(("family", "count"), [("gaussian", 1000), ("gaussian()", 200)])
+def test_every_path_is_certified(family, count):
+    solved = 0
+    for seed in range(count):
+        x, y, options = hard_problem(seed, family)
+        try:
+            problem = Problem.build(x, y, **options)
+            path = solve(problem)
+        except InputError:
+            continue
+        assert worst_kkt(problem, path) <= 1e-9, f"seed {seed}"
+        solved += 1
+    assert solved > count / 2
+
+
+@pytest.mark.parametrize("name", ["gaussian"])
+def test_any_penalty_is_followed_even_on_a_constant_column(name):
+    x, y, options = example(name)
+    x = np.column_stack([np.ones(len(x)), x])
+    problem = Problem.build(x, y, intercept=False, lambdas=[0.02, 0.01], **options)
+    free = np.full(6, np.inf)
+    penalty = replace(problem.penalty, l1=np.arange(6) % 3 / 2, l2=np.arange(6.0, 0, -1))
+    problem = replace(problem, penalty=replace(penalty, lower=-free, upper=free))
+    path = solve(problem)
+    assert worst_kkt(problem, path) <= 1e-9
+    assert path.coefs[:, 0].all()
