@@ -56,6 +56,7 @@ def hard_problem(seed, family="gaussian"):
     """x, y and options. Some are invalid, such as those with a constant response."""
     rng = np.random.default_rng(seed)
     n, p = rng.choice([2, 3, 5, 12, 30, 80]), rng.choice([1, 2, 3, 6, 15, 40, 150])
+    n += 8 * ("nomial" in family)  # each class needs two rows
     x = hard_columns(rng, n, p)
     signal = x @ (rng.normal(size=p) * (rng.random(p) < 0.5))
     y = hard_response(rng, family, signal / (np.abs(signal).max() + 1e-9) * rng.choice([1, 4]))

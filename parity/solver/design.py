@@ -46,12 +46,10 @@ class Design:
         x = self.x.take(columns, axis=1) if by_row else self.x[:, columns]
         return Design(x, self.centre[columns], self.spread[columns])
 
-    def dense(self) -> Array:
-        """zᵀ, (p, n)."""
-        x = self.x.toarray() if is_sparse(self.x) else self.x
-        rows = np.subtract(x.T, self.centre[:, None], order="C")
-        rows /= self.spread[:, None]
-        return rows
+    def dense(self, out: Array) -> None:
+        """Write zᵀ, (p, n), for a dense x."""
+        np.subtract(self.x.T, self.centre[:, None], out=out)
+        out *= 1 / self.spread[:, None]
 
     def times(self, slopes: Array) -> Array:
         """z b, from (B, K, p) to (B, K, n)."""

@@ -48,15 +48,16 @@ class LeastSquares:
         if len(columns) != len(self._columns) or (columns != self._columns).any():
             self._columns, self._design = columns, self._scaled.design.subset(columns)
             self._gram = self._design.gram(self._w)
-        pull, start = self._pull[:, columns], before[-1:].on(columns).slopes
+        pull, start = self._pull[:, columns], before.nearest(lambdas[0]).on(columns).slopes
         count, shape = len(lambdas), (len(lambdas), *pull.shape)
         pull = pull.reshape(1, -1)
-        found = self._quadratic().minimise(lambdas, 0 * pull, pull, start.reshape(1, -1))
+        found = self._quadratic(start).minimise(lambdas, 0 * pull, pull)
         explained = np.einsum("lj,lj->l", found.points, found.pulls + pull)
         loss = np.maximum(self._total - explained, 0) * self._loss_unit
         levels = self._level[None].repeat(count, axis=0)
         block = Block(lambdas, columns, found.points.reshape(shape), levels, loss)
-        error = _EPS * np.abs(found.points).sum(axis=1) / found.pivots + found.violations
+        sizes = (np.abs(block.slopes).sum(axis=2) / self._scaled.size.T).max(axis=1)
+        error = _EPS * sizes / found.pivots + found.violations
         for i in (~(error <= _ACCURATE)).nonzero()[0]:
             self._refine(block[i : i + 1])
         return block
@@ -64,25 +65,28 @@ class LeastSquares:
     def residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w
 
-    def _quadratic(self) -> Quadratic:
-        return Quadratic(self._gram, self._scaled.terms[:, 0, self._columns], 1)
+    def _quadratic(self, start: Array) -> Quadratic:
+        terms = self._scaled.terms[..., self._columns].reshape(4, -1)
+        sizes = self._scaled.size[:, 0].copy() if len(self._level) > 1 else None
+        return Quadratic(self._gram, terms, start.ravel(), 1, sizes)
 
     def _refine(self, block: Block) -> None:
         """Iterative refinement of one solution, in place, with pulls computed from x itself.
 
         The Gram matrix squares the condition number; these pulls do not.
         """
-        quadratic, point = self._quadratic(), block.slopes.reshape(1, -1)
+        quadratic, point = self._quadratic(block.slopes), block.slopes.reshape(1, -1)
+        size = self._scaled.size.repeat(len(self._columns))
         pull = self._design.pull(self.residuals(block)).reshape(1, -1)
         move = np.inf
         for _ in range(30):
-            found = quadratic.minimise(block.lambdas, point, pull, point)
-            previous, move = move, np.abs(found.points - point).max()
+            found = quadratic.minimise(block.lambdas, point, pull)
+            previous, move = move, (np.abs(found.points - point) / size).max()
             point[:] = found.points
             pull = self._design.pull(self.residuals(block)).reshape(1, -1)
             if move <= _ACCURATE or move > previous / 2:
                 break
-        if not found.violations[0] + np.abs(pull - found.pulls).max() <= ACCEPTED:
+        if not found.violations[0] + (np.abs(pull - found.pulls) / size).max() <= ACCEPTED:
             raise not_certified(block.lambdas[0])
         errors = self._target - self._design.times(block.slopes)[0]
         block.loss[0] = (np.square(errors) @ self._w).sum() * self._loss_unit

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.solver.kernels import active_set
+from parity.solver.kernels import active_set, groups
 
 
 class Minima(NamedTuple):
@@ -18,26 +18,38 @@ class Minima(NamedTuple):
 class Quadratic:
     """½ (b − b₀)ᵀ H (b − b₀) − g₀ᵀ (b − b₀) + penalty, in m coordinates with `terms` (4, m).
 
-    It keeps `lanes` Cholesky factors between calls: one for a path, or one for each lambda.
+    With `sizes` (K,), the coordinates are K outputs of m / K groups. It keeps `lanes` solutions
+    between calls to start from: one for a path that is solved once, or one for each lambda.
     """
 
-    def __init__(self, hessian: Array, terms: Array, lanes: int) -> None:
-        m = terms.shape[1]
+    def __init__(
+        self, hessian: Array, terms: Array, start: Array, lanes: int, sizes: Array | None
+    ) -> None:
         self._hessian, self._terms = hessian, np.ascontiguousarray(terms)
-        self._factors = np.empty((lanes, m, m))
-        self._faces = np.empty((lanes, m), dtype=np.uint64)
-        self._states = np.full((lanes, 3), -1.0)
+        self._start, self._sizes, self._fresh = start, sizes, True
+        if sizes is None:
+            m = terms.shape[1]
+            self._factors = np.empty((lanes, m, m))
+            self._faces = np.empty((lanes, m), dtype=np.uint64)
+            self._states = np.full((lanes, 3), -1.0)
 
-    def minimise(self, lambdas: Array, origins: Array, pulls: Array, starts: Array) -> Minima:
-        """Minimise at B lambdas. b₀, g₀ and `starts` have one row each, or one per lambda.
-
-        With a single lane, each lambda starts from the solution before it.
-        """
+    def minimise(self, lambdas: Array, origins: Array, pulls: Array) -> Minima:
+        """Minimise at B lambdas. b₀ and g₀ have one row, or one for each lambda."""
         points = np.empty((len(lambdas), self._terms.shape[1]))
-        points[:] = starts
+        points[:] = self._start
         lambdas, origins, pulls = (np.array(a, order="C") for a in (lambdas, origins, pulls))
-        report = active_set.minimise(
-            self._hessian, self._terms, lambdas, origins, pulls, points,
-            self._factors, self._faces, self._states,
-        )  # fmt: skip
+        if self._sizes is None:
+            report = active_set.minimise(
+                self._hessian, self._terms, lambdas, origins, pulls, points,
+                self._factors, self._faces, self._states,
+            )  # fmt: skip
+        else:
+            k = len(self._sizes)
+            terms, origins, pulls, out = (
+                a.reshape(len(a), k, a.shape[1] // k) for a in (self._terms, origins, pulls, points)
+            )
+            report = groups.minimise(
+                self._hessian, terms, self._sizes, lambdas, origins, pulls, out, self._fresh
+            )
+        self._start, self._fresh = points, False
         return Minima(points, report[:, :-2], report[:, -2], report[:, -1])

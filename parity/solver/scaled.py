@@ -60,6 +60,9 @@ class Scaled:
     def original(self, block: "Block") -> tuple[Array, Array]:
         """A block's intercepts (B, K), and the coefficients of its columns (B, K, w)."""
         columns, penalty = block.columns, self.problem.penalty
+        softmax = bool(self.problem.family.classes) and self.problem.k > 1
+        if softmax:
+            block = self._centred(block)
         coefs = block.slopes * (self.unit / self.design.spread[columns])
         for limit, scaled in ((penalty.lower, self.terms[2]), (penalty.upper, self.terms[3])):
             if np.isfinite(limit[columns]).any():  # a binding limit comes back exactly
@@ -67,7 +70,25 @@ class Scaled:
                 np.clip(coefs, penalty.lower[columns], penalty.upper[columns], out=coefs)
         if not self.problem.intercept:
             return np.zeros_like(block.levels), coefs
-        return block.levels * self.unit.T - coefs @ self.centre[columns], coefs
+        intercepts = block.levels * self.unit.T - coefs @ self.centre[columns]
+        return intercepts - intercepts.mean(axis=1, keepdims=True) if softmax else intercepts, coefs
+
+    def _centred(self, block: "Block") -> "Block":
+        """Of the equally good shifts of a column's coefficients for all classes, glmnet's.
+
+        That is a median of 0 under the ungrouped L1 term, and otherwise a mean of 0. Limits and
+        a ridge term leave no such freedom, except at lambda 0.
+        """
+        l1, l2, lower, upper = self.terms[:, 0, block.columns]
+        slopes, lambdas = block.slopes, block.lambdas[:, None, None]
+        by_median = (l1 > 0) & (l2 == 0) & (not self.problem.family.grouped)
+        free = (by_median | (lambdas * (l1 + l2) == 0)) & np.isinf(lower) & np.isinf(upper)
+        if not free.any():
+            return block
+        ranked, k = np.sort(slopes, axis=1), self.problem.k
+        median = (ranked[:, k // 2] + ranked[:, (k - 1) // 2]) / 2
+        shift = np.where(by_median, median, slopes.mean(axis=1))[:, None]
+        return replace(block, slopes=slopes - shift * free)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +104,11 @@ class Block:
     def __getitem__(self, rows: slice) -> "Block":
         picked = self.slopes[rows], self.levels[rows], self.loss[rows]
         return Block(self.lambdas[rows], self.columns, *picked)
+
+    def nearest(self, lam: float) -> "Block":
+        """The one solution whose lambda is nearest."""
+        row = int(np.abs(self.lambdas - lam).argmin())
+        return self[row : row + 1]
 
     def on(self, columns: Index) -> "Block":
         """The same solutions, restated on other columns. Slopes outside those are dropped."""

@@ -9,6 +9,7 @@ from parity.model.arrays import Array
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.solver.least_squares import LeastSquares
+from parity.solver.newton import Newton
 from parity.solver.scaled import Block, Engine, Scaled
 from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk
@@ -17,10 +18,8 @@ from parity.solver.walk import walk
 def solve(problem: Problem) -> CoefPath:
     """The optimum of `problem.family` and `problem.penalty` at each lambda, or `SolverError`."""
     options = problem.options
-    if problem.family.grouped or not problem.family.least_squares:
-        raise NotImplementedError(f"the solver does not fit family {options.family!r}")
     scaled = Scaled.of(problem)
-    engine: Engine = LeastSquares(scaled)
+    engine: Engine = LeastSquares(scaled) if problem.family.least_squares else Newton(scaled)
     null = engine.null()
     lambdas = default_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []

@@ -68,6 +68,7 @@ class _Screen:
                 margins = latest.margins
             if not self._widen(chosen, margins + _ROUNDING):
                 return block
+            before = block
 
     def _guess(self, lam: float) -> Array:
         """The margins at `lam`, if the pulls go on as they have, less a tenth for safety."""

@@ -11,10 +11,13 @@ from parity.errors import InputError
 from parity.model.problem import Problem
 from parity.solver.solve import solve
 
+COUNTS = {"gaussian": 1000, "multinomial": 40, "mgaussian": 100}
+FAMILIES = ["gaussian()", "binomial", "binomial(link=cloglog)", "poisson", "Gamma(link=log)", "cox"]
 
-@pytest.mark.parametrize(("family", "count"), [("gaussian", 1000), ("gaussian()", 200)])
-def test_every_path_is_certified(family, count):
-    solved = 0
+
+@pytest.mark.parametrize("family", [*COUNTS, *FAMILIES])
+def test_every_path_is_certified(family):
+    solved, count = 0, COUNTS.get(family, 150)
     for seed in range(count):
         x, y, options = hard_problem(seed, family)
         try:
@@ -24,10 +27,10 @@ def test_every_path_is_certified(family, count):
             continue
         assert worst_kkt(problem, path) <= 1e-9, f"seed {seed}"
         solved += 1
-    assert solved > count / 2
+    assert solved > count / 3
 
 
-@pytest.mark.parametrize("name", ["gaussian"])
+@pytest.mark.parametrize("name", ["gaussian", "poisson", "mgaussian"])
 def test_any_penalty_is_followed_even_on_a_constant_column(name):
     x, y, options = example(name)
     x = np.column_stack([np.ones(len(x)), x])

@@ -40,7 +40,8 @@ def minimise(
     """Solve at each of B lambdas. `out` (B, w) holds the starting point, then the solutions.
 
     b₀ and g₀, the factors (w, w), their faces (w,) and their states (3,) each come either as B
-    rows, one per lambda, or as one. With one, each lambda starts from the solution before it.
+    rows, one per lambda, or as one. A lambda with no factor of its own yet starts from the solution
+    and the factor before it.
     Returns (B, w + 2): the quadratic's pull at each solution, the largest violation of the
     optimality conditions, and the smallest squared pivot.
     """
@@ -50,9 +51,13 @@ def minimise(
     for i in range(count):
         own, origin = i % len(factors), i % len(origins)
         b, factor, face, state = out[i], factors[own], faces[own], states[own]
-        if own != i:
-            for j in range(w):
-                b[j] = out[i - 1, j]
+        if own != i or (i > 0 and state[SIZE] < 0):
+            _copy(b, out[i - 1], 0, w)
+        if own == i > 0 and state[SIZE] < 0:
+            _copy(state, states[i - 1], 0, len(state))
+            for a in range(int(state[SIZE])):
+                face[a] = faces[i - 1, a]
+                _copy(factor[a], factors[i - 1, a], a, int(state[SIZE]))
         report[i, w] = _solve(
             hessian, terms, lambdas[i], origins[origin], pulls[origin],
             b, report[i, :w], factor, face, state, scratch,
@@ -368,3 +373,9 @@ def _dot(left: Array, right: Array, start: int, stop: int) -> float:
     for k in range(uint64(start), uint64(stop)):
         total += left[k] * right[k]
     return total
+
+
+@part
+def _copy(out: Array, values: Array, start: int, stop: int) -> None:
+    for k in range(uint64(start), uint64(stop)):
+        out[k] = values[k]

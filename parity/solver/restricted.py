@@ -1,0 +1,123 @@
+"""A family's loss as a function of the coordinates in a working set."""
+
+import numpy as np
+
+from parity.model.arrays import Array, Mask, is_sparse
+from parity.solver.quadratic import Quadratic
+from parity.solver.scaled import Block, Scaled
+
+_CHUNK = 1 << 20  # entries of a sparse design that may be dense at a time
+
+
+class Restricted:
+    """A *point* is a row of m numbers: the chosen slopes and, as a last column, the levels."""
+
+    def __init__(self, scaled: Scaled, chosen: Mask) -> None:
+        problem = scaled.problem
+        self.scaled, self.family, self.chosen = scaled, problem.family, chosen.copy()
+        self.columns = chosen.any(axis=0).nonzero()[0]
+        self.design = scaled.design.subset(self.columns)
+        self._shape = k, width = problem.k, len(self.columns) + 1
+        terms = np.zeros((4, k, width))
+        terms[..., :-1] = scaled.terms[..., self.columns]
+        terms[2, :, -1], terms[3, :, -1] = -np.inf, np.inf
+        mask = np.full(self._shape, problem.intercept)
+        mask[:, :-1] = chosen[:, self.columns]
+        self._index = np.flatnonzero(mask)
+        self.terms = terms.reshape(4, -1)[:, self._index]
+        offset = problem.options.offset
+        self._offset = None if offset is None else np.ascontiguousarray(offset.T)
+        self._factor = float(scaled.residual_factor[0, 0])
+        self._rows = None
+        if not is_sparse(self.design.x):
+            self._rows = np.ones((width, problem.n))
+            self.design.dense(out=self._rows[:-1])
+
+    def points(self, block: Block) -> Array:
+        table = np.concatenate([block.on(self.columns).slopes, block.levels[..., None]], axis=2)
+        return self._picked(table)
+
+    def block(self, lambdas: Array, points: Array, loss: Array) -> Block:
+        table = self._table(points)
+        return Block(lambdas, self.columns, table[..., :-1], table[..., -1], loss)
+
+    def eta(self, points: Array) -> Array:
+        """(B, K, n)."""
+        eta = self._times(self._table(points))
+        if self._offset is not None:
+            eta += self._offset
+        return eta
+
+    def pull(self, gradient: Array) -> Array:
+        """(B, m), from the family's gradient in eta."""
+        if self._rows is None:
+            parts = self.design.pull(gradient), gradient.sum(axis=2, keepdims=True)
+            return self._picked(np.concatenate(parts, axis=2)) * self._factor
+        product = gradient.reshape(-1, gradient.shape[2]) @ self._rows.T
+        return self._picked(product.reshape(len(gradient), *self._shape)) * self._factor
+
+    def objective(self, lam: float, point: Array, loss: Array) -> float:
+        sizes = np.abs(point)
+        if self.family.grouped:
+            k = self._shape[0]
+            sizes = np.tile(np.linalg.norm(point.reshape(k, -1), axis=0) / k, k)
+        penalty = sizes @ self.terms[0] + np.square(point) @ self.terms[1] / 2
+        return float(lam * penalty - self._factor * loss[0])
+
+    def has_groups(self, lam: float) -> bool:
+        """Is there a group norm at this lambda? Without one, the penalty is separable."""
+        return self.family.grouped and lam > 0 and bool(self.terms[0].any())
+
+    def quadratic(self, eta: Array, start: Array, lambdas: Array, damping: float = 0) -> Quadratic:
+        """The penalised model with the loss's Hessian at one eta, (1, K, n)."""
+        hessian = self._hessian(eta)
+        hessian *= -self._factor
+        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
+        diagonal += damping
+        sizes = None
+        if self.has_groups(lambdas[0]):
+            sizes = self.scaled.size[:, 0].copy()
+            self._pin_shifts(hessian)
+        return Quadratic(hessian, self.terms, start, len(lambdas), sizes)
+
+    def _pin_shifts(self, hessian: Array) -> None:
+        """Add curvature against raising a column's coefficients for all classes alike.
+
+        The loss has none. Without limits, the group penalty never moves that way, so no step is
+        changed, but the Hessian is no longer singular.
+        """
+        k = self._shape[0]
+        blocks = hessian.reshape(k, len(hessian) // k, k, len(hessian) // k)
+        free = np.isinf(self.terms[2:, : blocks.shape[1]]).all(axis=0).nonzero()[0]
+        blocks[:, free, :, free] += np.einsum("kjkj->j", blocks)[free, None, None] / k**2
+
+    def _hessian(self, eta: Array) -> Array:
+        outputs, columns = np.divmod(self._index, self._shape[1])
+        if self._rows is not None and len(columns):
+            rows = self._rows[: len(columns)] if self._shape[0] == 1 else self._rows[columns]
+            return self.family.hessian(eta, rows, outputs)
+        m, height = len(columns), max(1, _CHUNK // eta.size)
+        hessian = np.empty((m, m))
+        for start in range(0, m, height):
+            basis = np.eye(min(height, m - start), m, start)
+            images = self.family.hessian_times(eta, self._times(self._table(basis)))
+            hessian[start : start + height] = self.pull(images) / self._factor
+        return hessian
+
+    def _times(self, table: Array) -> Array:
+        if self._rows is None:
+            return self.design.times(table[..., :-1]) + table[..., -1:]
+        product = table.reshape(-1, self._shape[1]) @ self._rows
+        return product.reshape(len(table), self._shape[0], -1)
+
+    def _table(self, points: Array) -> Array:
+        """(B, m) to (B, K, w + 1)."""
+        size = self._shape[0] * self._shape[1]
+        if points.shape[1] < size:
+            points, picked = np.zeros((len(points), size)), points
+            points[:, self._index] = picked
+        return points.reshape(len(points), *self._shape)
+
+    def _picked(self, table: Array) -> Array:
+        flat = table.reshape(len(table), -1)
+        return flat if flat.shape[1] == len(self._index) else flat.take(self._index, axis=1)
