@@ -24,6 +24,8 @@ def certify(problem: Problem, lambdas: Array, intercepts: Array, coefs: Array) -
     family = problem.family
     with np.errstate(all="ignore"):
         eta = problem.eta(intercepts, coefs)
+        if problem.intercept and not family.least_squares:
+            eta = _unrounded(problem, eta, intercept_rounding(problem, intercepts, coefs))
         by_row = family.gradient(eta)
         objective = family.loss(eta) + lambdas * problem.penalty.per_lambda(family, coefs)
         slopes = _slope_residuals(problem, lambdas, coefs, problem.centred_transposed_times(by_row))
@@ -41,6 +43,22 @@ def intercept_rounding(problem: Problem, intercepts: Array, coefs: Array) -> Arr
     """
     size = np.abs(intercepts) + np.abs(coefs) @ np.abs(problem.moments.mean)
     return 4 * np.finfo(float).eps * size / problem.family.eta_unit
+
+
+def _unrounded(problem: Problem, eta: Array, rounding: Array) -> Array:
+    """η with the best intercept that rounds to the given one.
+
+    Where curvature varies by row, a rounded intercept would tilt the slopes' gradients too.
+    """
+    family, shift = problem.family, np.zeros_like(rounding)
+    if not (rounding > 1e-12).any():
+        return eta
+    for _ in range(4):
+        moved = eta + shift[..., None]
+        step = family.gradient(moved).sum(axis=2) / family.curvature(moved).sum(axis=2)
+        step *= 1 - 1 / problem.k if problem.k > 1 else 1  # a class also moves against the others
+        shift = np.clip(shift - np.nan_to_num(step), -rounding, rounding)
+    return eta + shift[..., None]
 
 
 def _intercept_residuals(problem: Problem, intercepts: Array, coefs: Array, slope: Array) -> Array:

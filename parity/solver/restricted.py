@@ -15,7 +15,7 @@ class Restricted:
     def __init__(self, scaled: Scaled, chosen: Mask) -> None:
         problem = scaled.problem
         self.scaled, self.family, self.chosen = scaled, problem.family, chosen.copy()
-        self.columns = chosen.any(axis=0).nonzero()[0]
+        self.columns = np.flatnonzero(chosen.any(axis=0))
         self.design = scaled.design.subset(self.columns)
         self._shape = k, width = problem.k, len(self.columns) + 1
         terms = np.zeros((4, k, width))
@@ -88,7 +88,7 @@ class Restricted:
         """
         k = self._shape[0]
         blocks = hessian.reshape(k, len(hessian) // k, k, len(hessian) // k)
-        free = np.isinf(self.terms[2:, : blocks.shape[1]]).all(axis=0).nonzero()[0]
+        free = np.flatnonzero(np.isinf(self.terms[2:, : blocks.shape[1]]).all(axis=0))
         blocks[:, free, :, free] += np.einsum("kjkj->j", blocks)[free, None, None] / k**2
 
     def _hessian(self, eta: Array) -> Array:
