@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from parity.model.problem import Problem
 from parity.model.queries import Queries
@@ -19,3 +20,5 @@ class Case:
     settings: dict[str, Setting]
     #: Builds the problem on demand, so that listing a large suite holds no copies of its data.
     load: Callable[[], tuple[Problem, Queries]] = field(repr=False)
+    #: The suite file that defined the case, bundled or not. None for a user's own table.
+    origin: Path | None = None

@@ -1,0 +1,87 @@
+"""What users pass as x and y, to a Problem."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from parity.data.coding import Coding, is_frame, learn_coding
+from parity.errors import InputError
+from parity.model.arrays import Matrix
+from parity.model.columns import as_matrix
+from parity.model.problem import Problem
+
+_PER_ROW = ("weights", "offset", "strata")
+#: The per-column options, with the value of a term that is not named.
+_PER_COLUMN = {"penalty_factor": 1.0, "lower_limits": -np.inf, "upper_limits": np.inf}
+
+
+def problem_from(x: Any, y: Any, **options: Any) -> Problem:
+    """The problem for an array, a sparse matrix or a DataFrame; see `coded_problem`."""
+    return coded_problem(x, y, **options)[0]
+
+
+def coded_problem(
+    x: Any,
+    y: Any,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    one_hot: bool = False,
+    **options: Any,
+) -> tuple[Problem, Coding]:
+    """The problem, and the coding that turns new rows into its columns.
+
+    `levels` and `one_hot` say how a DataFrame's factors are coded.
+    """
+    require_aligned(x=x, y=y, **{name: options.get(name) for name in _PER_ROW})
+    matrix, coding = design(x, levels, one_hot)
+    return Problem.build(matrix, y, coding.names, **by_position(coding, options)), coding
+
+
+def design(
+    x: Any, levels: Mapping[str, Sequence[Any]] | None = None, one_hot: bool = False
+) -> tuple[Matrix, Coding]:
+    """x as a numeric matrix, and its coding."""
+    if is_frame(x):
+        coding = learn_coding(x, levels=levels, one_hot=one_hot)
+        return coding.apply(x), coding
+    if levels or one_hot:
+        raise InputError("levels and one_hot apply only where x is a DataFrame")
+    matrix, names = as_matrix(x, None)
+    return matrix, Coding(names)
+
+
+def require_aligned(**by_row: Any) -> None:
+    """Refuse pandas objects whose indexes differ: pairing by position and by label would disagree."""
+    indexes = [(name, value.index) for name, value in by_row.items() if hasattr(value, "iloc")]
+    for name, index in indexes[1:]:
+        first, expected = indexes[0]
+        if len(index) == len(expected) and not index.equals(expected):
+            raise InputError(
+                f"{name} and {first} have different indexes. Pass {name}.loc[{first}.index] to "
+                f"pair rows by label, or {name}.to_numpy() to pair them by position"
+            )
+
+
+def by_position(coding: Coding, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with names of terms and factors turned into columns of x."""
+    resolved = dict(options)
+    for option, default in _PER_COLUMN.items():
+        given: Any = options.get(option)
+        if isinstance(given, Mapping) or (hasattr(given, "iloc") and given.index.dtype.kind == "O"):
+            resolved[option] = values = [default] * len(coding.names)
+            for name, value in given.items():
+                for j in _positions(coding, option, name):
+                    values[j] = value
+    if (exclude := options.get("exclude")) is not None:
+        resolved["exclude"] = [
+            j
+            for item in ([exclude] if np.isscalar(exclude) else exclude)
+            for j in (_positions(coding, "exclude", item) if isinstance(item, str) else [item])
+        ]
+    return resolved
+
+
+def _positions(coding: Coding, option: str, name: str) -> list[int]:
+    if positions := coding.positions(name):
+        return positions
+    raise InputError(f"{option} has {name!r}, which is not a term ({', '.join(coding.names[:20])})")

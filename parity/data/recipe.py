@@ -1,0 +1,126 @@
+"""One choice of a suite's settings, to the problem and queries that it stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from parity.data.dataset import Dataset, read_dataset
+from parity.data.lambdas import fractions_of_max, spanning_grid
+from parity.data.suite_format import Fixture
+from parity.errors import InputError
+from parity.model.arrays import Array, numbers
+from parity.model.options import DEFAULTS, penalties
+from parity.model.problem import Problem
+from parity.model.queries import CvOptions, Queries
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE_KEYS = ("family", "weights", "offset", "strata", "columns", "one_hot")
+_OPTION_KEYS = DEFAULTS.keys() - {*_TABLE_KEYS, "lambdas"}
+_CV_KEYS = ("type_measure", "alignment", "grouped")
+
+
+class Source:
+    """A fixture whose table is read on first use, and coded once for each way it is used."""
+
+    def __init__(self, fixture: Fixture, folder: Path) -> None:
+        self.fixture = fixture
+        self.path = folder / fixture.file
+        self._datasets: dict[str, Dataset] = {}
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
+        from parity.data.tables import read_table
+
+        return read_table(self.path)
+
+    def dataset(self, choice: Mapping[str, Any]) -> Dataset:
+        fixture = self.fixture
+        use = {"family": fixture.family} | {k: choice[k] for k in _TABLE_KEYS if k in choice}
+        if (key := repr(use)) not in self._datasets:
+            reading = (fixture.response, fixture.factor, fixture.drop)
+            self._datasets[key] = read_dataset(self._table, *reading, levels=fixture.levels, **use)
+        return self._datasets[key]
+
+
+def require_consistent(choice: Mapping[str, Any]) -> None:
+    """Refuse a key that would be silently ignored."""
+    for explicit, relative in (("lambdas", "lambda_fractions"), ("s", "s_fractions")):
+        if explicit in choice and relative in choice:
+            raise InputError(f"give {explicit} or {relative}, not both")
+    for key in ("nlambda", "lambda_min_ratio"):
+        if key in choice and choice.get("lambdas") != "path":
+            raise InputError(f'{key} needs lambdas = "path"')
+    for key in _CV_KEYS:
+        if key in choice and "folds" not in choice:
+            raise InputError(f"{key} needs folds")
+
+
+def build(case_id: str, source: Source, choice: Mapping[str, Any]) -> tuple[Problem, Queries]:
+    try:
+        return _build(source.dataset(choice), choice)
+    except InputError as error:
+        raise InputError(f"{case_id}: {error}") from None
+
+
+def _build(dataset: Dataset, choice: Mapping[str, Any]) -> tuple[Problem, Queries]:
+    """The response is scale · (y + shift). Lambdas and s are stated before scaling."""
+    options = {key: value for key, value in choice.items() if key in _OPTION_KEYS}
+    if shift := choice.get("shift"):
+        dataset = replace(dataset, y=_measured(dataset.y) + shift)
+    unscaled = dataset.problem(**options)
+    lambdas, s = _lambdas(unscaled, choice), _given(unscaled, choice, "s", "s_fractions")
+    if (scale := choice.get("scale", 1)) != 1:
+        dataset = replace(dataset, y=_measured(dataset.y) * scale)
+        if choice.get("scale_lambda", True):
+            lambdas, s = _scaled(lambdas, scale), _scaled(s, scale)
+    if choice.get("sparse"):
+        from scipy.sparse import csc_array
+
+        dataset = replace(dataset, x=csc_array(dataset.x))
+    queries = Queries(s, tuple(_as_list(choice.get("predict", []))), _cv(unscaled.n, choice))
+    return dataset.problem(lambdas=lambdas, **options), queries
+
+
+def _measured(y: Any) -> Any:
+    numbers("a response that is scaled or shifted", y)
+    return y
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _lambdas(problem: Problem, choice: Mapping[str, Any]) -> Array | None:
+    if choice.get("lambdas") == "path":
+        return None
+    given = _given(problem, choice, "lambdas", "lambda_fractions")
+    return spanning_grid(problem) if given is None else given
+
+
+def _given(problem: Problem, choice: Mapping[str, Any], key: str, relative: str) -> Array | None:
+    if relative in choice:
+        return fractions_of_max(problem, penalties(relative, choice[relative]))
+    return penalties(key, choice[key]) if key in choice else None
+
+
+def _scaled(values: Array | None, scale: float) -> Array | None:
+    """The products without their rounding dust, so that reports show 0.0123, not 0.012300…01."""
+    return None if values is None else np.array([float(f"{v * scale:.15g}") for v in values])
+
+
+def _cv(n: int, choice: Mapping[str, Any]) -> CvOptions | None:
+    """Rows are dealt to the folds in turn."""
+    if "folds" not in choice:
+        return None
+    if choice["folds"] > n:
+        raise InputError(f"folds is {choice['folds']}, but the table has {n} rows")
+    foldid = np.arange(n, dtype=np.int64) % choice["folds"] + 1
+    return CvOptions(foldid, **{key: choice[key] for key in _CV_KEYS if key in choice})
