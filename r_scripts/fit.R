@@ -3,9 +3,12 @@
 
 suppressPackageStartupMessages(library(glmnet))
 
-# glmnet's error shrinks as the square root of thresh. Below 1e-28 rounding can keep it from ever
-# stopping, so a fit that runs out of passes is tried again at the next value.
-TIGHT <- list(list(thresh = 1e-28, maxit = 1e6), list(thresh = 1e-24, maxit = 1e7))
+# glmnet's error shrinks as the square root of thresh. At 1e-28 rounding can keep it from ever
+# stopping, so that attempt has a budget of work, and a fit that spends it is tried again at 1e-24.
+tight_attempts <- function(x) {
+  passes <- round(min(2e7, max(1e6, 4e9 / prod(dim(x)))))
+  list(list(thresh = 1e-28, maxit = passes), list(thresh = 1e-24, maxit = 1e7))
+}
 
 # Version 5 takes these in `control`; earlier ones take them as arguments and ignore `control`.
 CONTROLLED <- c("thresh", "maxit", "dfmax", "pmax")
@@ -45,7 +48,7 @@ out_of_passes <- function(fit) !is.null(fit) && fit$jerr < 0 && fit$jerr > -1000
 
 fit_glmnet <- function(x, y, args, tight) {
   if (args$family == "gaussian()") args$family <- gaussian()
-  for (convergence in if (tight) TIGHT else list(list())) {
+  for (convergence in if (tight) tight_attempts(x) else list(list())) {
     outcome <- run(glmnet, x, y, args, convergence)
     if (!out_of_passes(outcome$value)) break
   }

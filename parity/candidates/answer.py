@@ -1,13 +1,11 @@
 """Requests to an implementation, and its answers, as the rest of parity sees them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from parity.model.arrays import Array, is_sparse
 from parity.model.problem import Problem
-from parity.model.queries import CvOptions, Queries
+from parity.model.queries import Queries
 
 
 class Unsupported(Exception):
@@ -61,15 +59,11 @@ def request(problem: Problem, queries: Queries) -> dict[str, Any]:
     needs = list(options.changed())
     if options.lambdas is None and "nlambda" not in needs:
         needs.append("nlambda")
+    folds = queries.cv and {"options": vars(queries.cv), "needs": list(queries.cv.changed())}
     return {
         "x": x,
         "y": problem.y,
         "options": options.resolved(problem.n, problem.p) | {"exclude": list(options.exclude)},
         "needs": needs,
-        "queries": vars(queries) | {"cv": queries.cv and _folds(queries.cv)},
+        "queries": vars(queries) | {"cv": folds},
     }
-
-
-def _folds(cv: CvOptions) -> dict[str, Any]:
-    needs = [f.name for f in fields(cv) if not np.array_equal(getattr(cv, f.name), f.default)]  # type: ignore[arg-type]
-    return {"options": vars(cv), "needs": needs}

@@ -116,9 +116,9 @@ def _collect(fit: Function, run: Function, request: dict[str, Any]) -> tuple[Any
 
 def _query(result: Any, cv: Any, run: Function, request: dict[str, Any]) -> dict[str, Any]:
     queries, found = request["queries"], {}
-    if queries["s"] is not None:
-        found["interpolated"] = _offered(result, "interpolate")(queries["s"].copy())
-    for kind in queries["predict"]:
+    if queries["s"] is not None and (interpolate := _field(result, "interpolate")):
+        found["interpolated"] = interpolate(queries["s"].copy())
+    for kind in queries["predict"] if _field(result, "predict") else ():
         found[kind] = _predict(result, kind, request)
     if cv:
         folds = queries["cv"]
@@ -135,7 +135,7 @@ def _predict(result: Any, kind: str, request: dict[str, Any]) -> Any:
     rows, options = slice(PREDICTED_ROWS), request["options"]
     offset = {} if options["offset"] is None else {"offset": options["offset"][rows].copy()}
     s = _offered(result, "lambdas") if options["lambdas"] is None else options["lambdas"]
-    predict = _offered(result, "predict")
+    predict = _field(result, "predict")
     predicted = predict(as_matrix(request["x"])[rows], np.array(s), type=kind, **offset)
     return np.moveaxis(np.asarray(predicted), -1, 0)
 

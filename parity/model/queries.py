@@ -1,6 +1,7 @@
 """What a case asks of a fit beyond its coefficients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,12 @@ class CvOptions:
     type_measure: str = "default"
     alignment: str = "lambda"
     grouped: bool = True
+
+    def changed(self) -> dict[str, Any]:
+        """The arguments that are not at their default."""
+        defaults = {field.name: field.default for field in fields(self)}
+        given = vars(self).items()
+        return {k: v for k, v in given if isinstance(v, np.ndarray) or v != defaults[k]}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,66 @@
+"""A judged comparison, reduced to what a report keeps."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from parity.compare.distance import coefficient_units
+from parity.compare.result import Side, TermPath
+from parity.compare.solution import Solution, terms
+from parity.compare.verdict import Comparison, Judgement
+from parity.model.certificate import OPTIMAL, Certificate
+
+#: Coefficient paths that a report keeps for a case that differs.
+KEPT_TERMS = 12
+_ALWAYS_GIVEN = {"lambdas", "dev_ratio", "df"}  # by glmnet, whether or not the case asks
+_LARGEST = sys.float_info.max  # JSON has no Inf
+
+
+def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, Any]:
+    """The fields of CaseResult that describe the comparison."""
+    ours, theirs = c.ours[: c.shared], c.theirs[: c.shared]
+    notes = [*c.answer.notes, *(f"glmnet: {note}" for note in c.reference.answer.notes)]
+    if judgement.verdict == "match" and (kkt := c.their_scores.kkt.max()) > max(
+        c.tolerance, OPTIMAL
+    ):
+        notes.append(f"both sides agree, but away from the optimum (KKT residual {kkt:.1e})")
+    lacking = c.reference.answer.arrays.keys() - c.answer.arrays.keys() - _ALWAYS_GIVEN
+    notes += [f"not compared, as the candidate does not offer it: {n}" for n in sorted(lacking)]
+    return {
+        "verdict": judgement.verdict,
+        "message": judgement.message,
+        "max_diff": judgement.max_diff and min(judgement.max_diff, _LARGEST),
+        "worst": judgement.worst,
+        "excuse": judgement.excuse,
+        "compared": list(judgement.compared),
+        "source": c.reference.source,
+        "candidate": _side(c, ours, c.our_scores, theirs, c.their_scores),
+        "glmnet": _side(c, theirs, c.their_scores, ours, c.our_scores) if len(c.theirs) else None,
+        "lambdas": theirs.lambdas.tolist(),
+        "diffs": np.minimum(c.by_lambda, _LARGEST).tolist(),
+        "paths": _paths(c, ours, theirs, kept_terms) if kept_terms and c.shared else [],
+        "notes": notes,
+    }
+
+
+def _side(
+    c: Comparison, own: Solution, scores: Certificate, other: Solution, rival: Certificate
+) -> Side:
+    family, extra = c.problem.family, []
+    with np.errstate(all="ignore"):
+        excess = np.fmax.reduce(
+            scores.objective[: c.shared] - rival.objective[: c.shared], initial=0
+        )
+        gap = excess / np.max(np.multiply(family.eta_unit, family.residual_unit))
+        if c.by_lambda.max(initial=0) > c.tolerance:
+            sizeable = np.abs(own.coefs) * coefficient_units(c.problem) > c.tolerance
+            columns = np.flatnonzero((sizeable & (other.coefs == 0)).any(axis=(0, 1)))
+            extra = [c.problem.names[j] for j in columns]
+    return Side(min(float(scores.kkt.max()), _LARGEST), min(float(gap), _LARGEST), extra)
+
+
+def _paths(c: Comparison, ours: Solution, theirs: Solution, count: int) -> list[TermPath]:
+    names, a, b = terms(c.problem), ours.table(), theirs.table()
+    kept = np.sort(np.argsort(-c.diffs.max(axis=0), kind="stable")[:count])
+    return [TermPath(names[j], a[:, j].tolist(), b[:, j].tolist()) for j in kept]

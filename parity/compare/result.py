@@ -1,0 +1,78 @@
+"""The outcome of one case, as reports store it. docs/reports.md describes every field."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from parity.data.case import Setting
+from parity.oracle.source import Source
+
+Verdict = Literal["match", "equivalent", "mismatch", "glmnet-off", "error", "unsupported", "known"]
+Change = Literal["new", "worse", "fixed", "unchanged", "no-longer-run"]
+
+
+class Worst(Struct, frozen=True):
+    """The largest difference, with both values as they were returned."""
+
+    #: A term's name, or a quantity such as "lambda" or "dev_ratio".
+    term: str
+    at: float | None = field(name="lambda")
+    candidate: float
+    glmnet: float
+
+
+class Side(Struct, frozen=True, omit_defaults=True):
+    """How one side did by the certificate."""
+
+    #: The largest relative KKT residual along the path.
+    kkt: float
+    #: The most by which its objective exceeds the other side's, over the response scale squared.
+    objective_gap: float = 0.0
+    #: Terms that are zero on the other side and not on this one, at some lambda.
+    extra_terms: list[str] = []
+
+
+class TermPath(Struct, frozen=True):
+    """One term's coefficient at each lambda."""
+
+    term: str
+    candidate: list[float]
+    glmnet: list[float]
+
+
+class CaseResult(Struct, frozen=True, kw_only=True):
+    id: str
+    suite: str
+    fixture: str
+    settings: dict[str, Setting]
+    #: Rows and columns of x.
+    shape: tuple[int, int]
+    verdict: Verdict
+    #: Free of units. None where there was nothing to compare.
+    max_diff: float | None = None
+    causes: list[str] = []
+    #: One sentence on any verdict but match.
+    message: str = ""
+    #: Why a glmnet-off or known case does not fail the run.
+    excuse: str | None = None
+    #: Against a baseline, if one was given.
+    change: Change | None = None
+    source: Source | None = None
+    #: The quantities that both sides gave.
+    compared: list[str] = []
+    worst: Worst | None = None
+    candidate: Side | None = None
+    glmnet: Side | None = None
+    lambdas: list[float] = []
+    #: The largest coefficient difference at each lambda, free of units.
+    diffs: list[float] = []
+    #: The terms that differ most. Left empty for a match unless detail was asked for.
+    paths: list[TermPath] = []
+    notes: list[str] = []
+
+    @property
+    def differs(self) -> bool:
+        """Whether the verdict is a failure, before any baseline is considered."""
+        if self.verdict in ("glmnet-off", "known"):
+            return self.excuse is None
+        return self.verdict in ("mismatch", "error")

@@ -1,0 +1,184 @@
+"""From two answers to a verdict. Every doubt ends in a failing one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from parity.candidates.answer import Answer
+from parity.compare import quantities
+from parity.compare.distance import differences, equivalent
+from parity.compare.result import Verdict, Worst
+from parity.compare.solution import Solution, from_candidate, from_glmnet, terms
+from parity.model.arrays import Array, Mask
+from parity.model.certificate import OPTIMAL, Certificate, certify
+from parity.model.problem import Problem
+from parity.oracle.source import Reference
+
+DEFAULT_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Both sides of a case, scored. Paths can differ in length; `shared` points are in both."""
+
+    problem: Problem
+    tolerance: float
+    answer: Answer
+    reference: Reference
+    ours: Solution
+    theirs: Solution
+    our_scores: Certificate
+    their_scores: Certificate
+    #: (shared, K·(p+1)), free of units.
+    diffs: Array
+
+    @property
+    def shared(self) -> int:
+        return len(self.diffs)
+
+    @cached_property
+    def by_lambda(self) -> Array:
+        return self.diffs.max(axis=1)
+
+    def worst_coefficient(self, among: Mask) -> tuple[float, Worst]:
+        point = int(np.where(among, self.by_lambda, -1).argmax())
+        term = int(self.diffs[point].argmax())
+        values = (
+            side[point : point + 1].table()[0, term].item() for side in (self.ours, self.theirs)
+        )
+        at = self.theirs.lambdas[point].item()
+        return self.by_lambda[point].item(), Worst(terms(self.problem)[term], at, *values)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    message: str = ""
+    max_diff: float | None = None
+    worst: Worst | None = None
+    excuse: str | None = None
+    compared: tuple[str, ...] = ()
+
+
+def compare(problem: Problem, answer: Answer, reference: Reference, tolerance: float) -> Comparison:
+    """Raises CandidateError if the candidate's answer has a wrong shape, NaN or Inf."""
+    theirs = from_glmnet(problem, reference.answer)
+    ours = from_candidate(problem, answer, len(theirs))
+    both = certify(
+        problem, *(np.concatenate(pair) for pair in zip(*map(_parts, (ours, theirs)), strict=True))
+    )
+    split, shared = len(ours), slice(min(len(ours), len(theirs)))
+    return Comparison(
+        problem,
+        tolerance,
+        answer,
+        reference,
+        ours,
+        theirs,
+        Certificate(both.objective[:split], both.kkt[:split]),
+        Certificate(both.objective[split:], both.kkt[split:]),
+        differences(problem, ours[shared], theirs[shared]),
+    )
+
+
+def _parts(solution: Solution) -> tuple[Array, Array, Array]:
+    return solution.lambdas, solution.intercepts, solution.coefs
+
+
+def judge(c: Comparison) -> Judgement:
+    """Raises CandidateError if a further quantity, such as df, has a wrong shape or NaN."""
+    agree, alike, off = _classify(c)
+    broken = _breakdown(c)
+    if wrong_lambdas := _wrong_lambdas(c, broken is not None):
+        return wrong_lambdas
+    if (wrong := ~(agree | alike | off)).any():
+        message = "the coefficients differ from glmnet's"
+        return Judgement("mismatch", message, *c.worst_coefficient(wrong), compared=("coefs",))
+    if (beyond := c.our_scores.kkt[c.shared :]).size and beyond.max() > OPTIMAL:
+        message = f"glmnet failed ({broken}), and the candidate is not optimal where it did"
+        return Judgement("mismatch", message)
+    found = []
+    if c.shared and broken is None:
+        paired = quantities.Paired(
+            c.problem, c.ours[: c.shared], c.theirs[: c.shared], agree | alike, not alike.any()
+        )
+        found = list(quantities.compare(paired, c.answer, c.reference.answer))
+    compared = ("coefs", *(worst.term for _, worst in found)) if c.shared else ()
+    diff, worst = max(found, key=lambda item: item[0], default=(0.0, None))
+    if worst and diff > c.tolerance:
+        message = f"the coefficients agree, but {worst.term} differs from glmnet's"
+        return Judgement("mismatch", message, diff, worst, compared=compared)
+    if broken or off.any():
+        return _glmnet_off(c, off, broken, compared)
+    if alike.any():
+        message = "the optimum is not unique; both sides are optimal and predict alike"
+        return Judgement("equivalent", message, *c.worst_coefficient(alike), compared=compared)
+    return Judgement("match", "", *c.worst_coefficient(agree), compared=compared)
+
+
+def _classify(c: Comparison) -> tuple[Mask, Mask, Mask]:
+    """At each shared lambda: within tolerance, equivalent, or optimal while glmnet is not."""
+    ours, theirs = c.our_scores.kkt[: c.shared], c.their_scores.kkt[: c.shared]
+    agree = c.by_lambda <= c.tolerance
+    alike = ~agree & (np.maximum(ours, theirs) <= max(c.tolerance, OPTIMAL))
+    for i in np.flatnonzero(alike):
+        alike[i] = equivalent(c.problem, c.ours[i : i + 1], c.theirs[i : i + 1], c.tolerance)
+    return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & (theirs > OPTIMAL)
+
+
+def _breakdown(c: Comparison) -> str | None:
+    """Why glmnet's path as a whole, with its length and its summaries, cannot be the standard."""
+    if c.reference.answer.failure:
+        return c.reference.answer.failure
+    if len(c.theirs) < len(c.reference.answer.lambdas) or not len(c.theirs):
+        return "it returned NaN or Inf"
+    if _whole_path_defect(c) and c.their_scores.kkt.max() > max(c.tolerance, OPTIMAL):
+        same = len(c.ours) == len(c.theirs) and c.by_lambda.max() <= c.tolerance
+        return None if same else "it is not at the optimum"
+    return None
+
+
+def _whole_path_defect(c: Comparison) -> bool:
+    return any(not defect.first_point_only for defect in c.reference.defects)
+
+
+def _wrong_lambdas(c: Comparison, broken: bool) -> Judgement | None:
+    ours, asked = c.ours.lambdas, c.problem.options.lambdas
+    standard = asked if broken and asked is not None else c.theirs.lambdas
+    if broken and asked is None and _whole_path_defect(c):
+        return None  # the defect can reach lambda max and the stopping point
+    shared = min(len(ours), len(standard))
+    diffs = quantities.relative(None, ours[:shared], standard[:shared])
+    if shared and diffs.max() > c.tolerance:
+        i = int(diffs.argmax())
+        worst = Worst("lambda", standard[i].item(), ours[i].item(), standard[i].item())
+        message = f"lambda number {i + 1} is {ours[i]:.7g}, and glmnet's is {standard[i]:.7g}"
+        return Judgement("mismatch", message, diffs[i].item(), worst, compared=("lambdas",))
+    may_go_on = broken and asked is None
+    if len(ours) < len(standard) or (len(ours) > len(standard) and not may_go_on):
+        worst = Worst("path length", None, len(ours), len(standard))
+        message = f"the path has {len(ours)} lambdas, and glmnet's has {len(standard)}"
+        return Judgement("mismatch", message, 1.0, worst, compared=("lambdas",))
+    return None
+
+
+def _glmnet_off(
+    c: Comparison, off: Mask, broken: str | None, compared: tuple[str, ...]
+) -> Judgement:
+    reference = c.reference
+    covering = [
+        defect
+        for defect in reference.defects
+        if not defect.first_point_only or not (broken or off[1:].any())
+    ]
+    excuse = None
+    if covering and not reference.crashed:
+        excuse = f"glmnet defect {covering[0].name}: {covering[0].summary}"
+        compared = compared or ("certificate",)
+    elif reference.answer.failure and not reference.crashed:
+        excuse = f"glmnet failed: {reference.answer.failure}"
+    how = broken or f"its KKT residual is {c.their_scores.kkt.max():.1e}"
+    message = f"the candidate is certified optimal and glmnet is not: {how}"
+    diff, worst = c.worst_coefficient(off if off.any() else ~off) if c.shared else (None, None)
+    return Judgement("glmnet-off", message, diff, worst, excuse, compared)

@@ -1,0 +1,110 @@
+"""glmnet's answer to a case, from a recording where there is one, and otherwise live."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
+from parity.errors import OracleUnavailable
+from parity.model.problem import Problem
+from parity.model.queries import Queries
+from parity.oracle import defects, recordings
+from parity.oracle.environments import DEFAULT_VERSION, check_version
+from parity.oracle.live import LiveGlmnet
+
+Source = Literal["recorded", "live"]
+ORACLE_TIMEOUT = 120.0
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Where glmnet failed, `answer` has the lambdas that it finished, if any, and a `failure`."""
+
+    answer: Answer
+    source: Source
+    versions: dict[str, str]
+    defects: tuple[defects.Defect, ...]
+    #: R died, or our call to it raised. Unlike a failure that glmnet reports, this excuses nothing.
+    crashed: bool = False
+    timed_out: bool = False
+
+
+class Oracle:
+    """R is started only when a case needs it. Use each Oracle from one thread at a time."""
+
+    def __init__(
+        self,
+        version: str = DEFAULT_VERSION,
+        source: Source | None = None,
+        timeout: float = ORACLE_TIMEOUT,
+    ) -> None:
+        self._version, self._source, self._timeout = check_version(version), source, timeout
+        self._live: LiveGlmnet | None = None
+        self._recordings: dict[Path, recordings.Recording | None] = {}
+
+    def reference(
+        self, problem: Problem, queries: Queries, origin: Path | None = None
+    ) -> Reference:
+        """`origin` is the file that defined the case, beside which its recording is kept."""
+        if self._source != "live" and (recording := self._recording(origin)):
+            answer = recording.answers.get(recordings.key(problem, queries))
+            if answer is not None:
+                known = defects.applicable(problem, recording.versions["glmnet"])
+                return Reference(answer, "recorded", recording.versions, known)
+        if self._source == "recorded":
+            raise OracleUnavailable(
+                f"there is no recorded answer from glmnet {self._version} for these data and "
+                "settings. Run `parity record` on the suite, or leave out --oracle recorded."
+            )
+        return self._ask(problem, queries)
+
+    def live(self) -> LiveGlmnet:
+        if self._live is None:
+            self._live = LiveGlmnet(self._version)
+        self._live.start()
+        return self._live
+
+    def kill(self) -> None:
+        if self._live:
+            self._live.kill()
+
+    def close(self) -> None:
+        if self._live:
+            self._live.close()
+
+    def _recording(self, origin: Path | None) -> recordings.Recording | None:
+        if origin is None:
+            return None
+        if origin not in self._recordings:
+            path = recordings.path_for(origin, self._version)
+            self._recordings[origin] = _load(path, path.exists() and path.stat().st_mtime_ns)
+        return self._recordings[origin]
+
+    def _ask(self, problem: Problem, queries: Queries) -> Reference:
+        glmnet = self.live()
+        known = defects.applicable(problem, glmnet.versions["glmnet"])
+        glmnet.timeout = min([self._timeout, *(d.time_limit for d in known if d.time_limit)])
+        for _ in range(2):  # R may have been killed from outside
+            try:
+                return Reference(glmnet.answer(problem, queries), "live", glmnet.versions, known)
+            except Unsupported as error:
+                return Reference(_nothing(error), "live", glmnet.versions, known)
+            except CandidateTimeout as error:
+                return Reference(_nothing(error), "live", glmnet.versions, known, timed_out=True)
+            except CandidateError as error:
+                answer = _nothing(error)
+        return Reference(answer, "live", glmnet.versions, known, crashed=True)
+
+
+@lru_cache(maxsize=32)
+def _load(path: Path, _modified: int) -> recordings.Recording | None:
+    return recordings.load(path)
+
+
+def _nothing(error: Exception) -> Answer:
+    return Answer(
+        {name: np.empty(0) for name in ("lambdas", "intercepts", "coefs")}, (), str(error)
+    )
