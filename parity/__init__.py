@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from parity.errors import OracleUnavailable as OracleUnavailable
     from parity.errors import SolverError as SolverError
     from parity.model.path import CoefPath as CoefPath
+    from parity.report.model import Report as Report
+    from parity.workflows.check import check as check
     from parity.workflows.fit import fit as fit
 
 # Each name loads on first use, so that `import parity` costs nothing and works in a candidate's
@@ -17,6 +19,8 @@ _HOMES = {
     "InputError": "parity.errors",
     "OracleUnavailable": "parity.errors",
     "SolverError": "parity.errors",
+    "Report": "parity.report.model",
+    "check": "parity.workflows.check",
     "fit": "parity.workflows.fit",
 }
 __all__ = list(_HOMES)

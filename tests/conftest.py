@@ -2,7 +2,9 @@ import subprocess
 
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
 
+from parity.cli.main import app
 from parity.model.problem import Problem
 from parity.model.queries import Queries
 from parity.oracle import environments
@@ -57,3 +59,12 @@ def rscript():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """cli(*arguments) runs the command in this process, in an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(
+        app, list(map(str, arguments)), catch_exceptions=False
+    )

@@ -1,13 +1,14 @@
 """The `parity` command. Subcommands import their workflow when they run, so --help is quick."""
 
 import functools
+import io
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import typer
 
-from parity.cli import oracle
+from parity.cli import check, oracle, record, report
 from parity.errors import ParityError
 from parity.report.text import printable
 
@@ -36,6 +37,10 @@ def register(group: typer.Typer, name: str, command: Callable[..., None]) -> Non
     group.command(name)(guarded)
 
 
+register(app, "check", check.check)
+register(app, "report", report.report)
+register(app, "record", record.record)
+
 oracle_app = typer.Typer(help="Manage the R environments.", no_args_is_help=True)
 register(oracle_app, "install", oracle.install)
 register(oracle_app, "list", oracle.show)
@@ -44,4 +49,10 @@ app.add_typer(oracle_app, name="oracle")
 
 
 def main() -> None:
+    for stream in (
+        sys.stdout,
+        sys.stderr,
+    ):  # a terminal that lacks a character still gets a verdict
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     app(prog_name="parity")

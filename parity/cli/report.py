@@ -1,0 +1,30 @@
+"""parity report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from parity.cli import run_options as options
+from parity.cli.output import finish
+
+
+def report(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE.json...", help="One report, or a run's shards.")
+    ],
+    baseline: options.Baseline = None,
+    verbose: options.Verbose = False,
+    json: options.Json = None,
+    markdown: options.Markdown = None,
+    html: options.Html = None,
+    junit: options.Junit = None,
+) -> None:
+    """Merge and render saved reports. Exits as the run would have."""
+    from parity.report.json_file import load
+    from parity.report.merge import merge
+
+    merged = merge([load(file) for file in files])
+    if baseline:
+        merged = merged.since(load(baseline), [case.id for case in merged.cases])
+    finish(merged, verbose, json=json, markdown=markdown, html=html, junit=junit)

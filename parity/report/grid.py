@@ -1,0 +1,38 @@
+"""The worst difference in each group of cases, for the summary tables."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from parity.compare.result import CaseResult
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Cell:
+    #: The worst difference among the cases that differ, or else among those that match.
+    text: str
+    differs: bool
+    #: Orders cells from best to worst.
+    rank: tuple[bool, float]
+
+
+def cells(cases: Iterable[CaseResult], key: Callable[[CaseResult], Key]) -> dict[Key, Cell]:
+    groups: dict[Key, list[CaseResult]] = {}
+    for case in cases:
+        groups.setdefault(key(case), []).append(case)
+    return {name: _cell(group) for name, group in groups.items()}
+
+
+def size(difference: float) -> str:
+    return f"{difference:.1e}" if difference else "0"
+
+
+def _cell(cases: list[CaseResult]) -> Cell:
+    differing = [case for case in cases if case.differs]
+    counted = differing or [case for case in cases if case.verdict == "match"] or cases
+    sizes = [case.max_diff for case in counted if case.max_diff is not None]
+    if sizes and (differing or counted[0].verdict == "match"):
+        return Cell(size(max(sizes)), bool(differing), (bool(differing), max(sizes)))
+    return Cell(counted[0].verdict, bool(differing), (bool(differing), 0.0))

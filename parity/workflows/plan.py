@@ -1,0 +1,158 @@
+"""What a check will run: the caller's settings over the user's defaults, and the cases."""
+
+import hashlib
+import math
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from parity.candidates.convention import Function
+from parity.compare.known import Known, KnownDifferences
+from parity.compare.selector import select
+from parity.compare.verdict import DEFAULT_TOLERANCE
+from parity.data.case import Case
+from parity.errors import InputError
+from parity.model.options import choice
+from parity.oracle import recordings
+from parity.oracle.environments import DEFAULT_VERSION, check_version
+from parity.oracle.source import ORACLE_TIMEOUT, Oracle, Source
+from parity.report import json_file
+from parity.report.model import Run
+from parity.workflows import config, implementations
+from parity.workflows.checker import Checker, Patience
+
+MAX_JOBS = 256
+_COMMIT_VARIABLES = ("GITHUB_SHA", "CI_COMMIT_SHA")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to run, as the command's options name it. None leaves it to `[tool.parity]`."""
+
+    impl: str | Function | None = None
+    python: str | Path | None = None
+    timeout: float | None = None
+    tolerance: float | None = None
+    oracle: Source | None = None
+    oracle_timeout: float | None = None
+    glmnet: str | None = None
+    jobs: int | None = None
+    baseline: str | Path | None = None
+    known: Sequence[Known] | None = None
+    k: str | None = None
+    shard: str | None = None
+
+
+class Plan:
+    def __init__(
+        self, settings: Settings, cases: Sequence[Case] | None, arguments: Sequence[str]
+    ) -> None:
+        """Without `cases`, `arguments` are suites. With them, they are how to name their data."""
+        defaults = config.load()
+        if defaults.impl and isinstance(settings.impl, str) and settings.impl != defaults.impl:
+            # These describe the configured implementation, and must not excuse another.
+            defaults = config.without_candidate(defaults)
+        whole = cases is None and set(defaults.suites) <= set(arguments or defaults.suites)
+        self.settings = chosen = _validated(_over(settings, defaults))
+        self.tolerance = DEFAULT_TOLERANCE if chosen.tolerance is None else chosen.tolerance
+        self.glmnet = check_version(chosen.glmnet or DEFAULT_VERSION)
+        self.implementation = implementations.resolve(
+            chosen.impl or implementations.BUILTIN,
+            self.glmnet,
+            str(chosen.python) if chosen.python else None,
+            chosen.timeout,
+        )
+        self.baseline = json_file.load(Path(chosen.baseline)) if chosen.baseline else None
+        if cases is None:
+            from parity.data.suites import load_suites
+
+            arguments = list(arguments or defaults.suites or ["core"])
+            cases = load_suites(arguments)
+        self.listed = [case.id for case in cases]
+        self.known = [
+            KnownDifferences(chosen.known or (), self.listed, whole),
+            KnownDifferences(self.implementation.known, self.listed, whole=False),
+        ]
+        picked = set(self.listed if chosen.k is None else select(chosen.k, self.listed))
+        selected = [case for case in cases if case.id in picked]
+        shard = None if chosen.shard is None else _shard(chosen.shard)
+        self.cases = selected[shard[0] - 1 :: shard[1]] if shard else selected
+        self.run = Run(
+            parity=version("glmnet-parity"),
+            impl=self.implementation.label,
+            tolerance=self.tolerance,
+            command=["parity", "check", *arguments, *self._flags()] if arguments else [],
+            selector=chosen.k,
+            shard=shard,
+            size=len(selected),
+            fingerprint=self._fingerprint(selected),
+        )
+        self._patience = Patience()
+
+    def oracle(self, source: Source | None) -> Oracle:
+        return Oracle(self.glmnet, source, self.settings.oracle_timeout or ORACLE_TIMEOUT)
+
+    def checker(self, detail: int = 0) -> Checker:
+        oracle = self.oracle(self.settings.oracle)
+        return Checker(self.implementation.host(), oracle, self.tolerance, detail, self._patience)
+
+    def _flags(self) -> list[str]:
+        given = vars(self.settings) | {"impl": self.settings.impl and self.implementation.label}
+        names = ("impl", "python", "timeout", "tolerance", "oracle", "glmnet")
+        return [word for n in names if given[n] is not None for word in (f"--{n}", str(given[n]))]
+
+    def _fingerprint(self, selected: Sequence[Case]) -> str:
+        files = [self.implementation.source, self.settings.baseline]
+        files += dict.fromkeys(case.origin for case in selected)
+        samples = {(case.suite, case.fixture): case for case in selected}.values()
+        parts = (
+            version("glmnet-parity"),
+            [
+                self.implementation.label,
+                self.tolerance,
+                self.glmnet,
+                list(self.settings.known or ()),
+            ],
+            [os.environ.get(name) for name in _COMMIT_VARIABLES],
+            [case.id for case in selected],
+            [recordings.key(*case.load()) for case in samples],
+            [Path(file).read_bytes() for file in files if file and Path(file).is_file()],
+        )
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _over(settings: Settings, defaults: config.Config) -> Settings:
+    chosen: dict[str, Any] = {
+        f.name: getattr(defaults, f.name, None) if (v := getattr(settings, f.name)) is None else v
+        for f in fields(Settings)
+    }
+    return Settings(**chosen)
+
+
+def _validated(settings: Settings) -> Settings:
+    if settings.tolerance is not None and not 0 < settings.tolerance < 1:
+        raise InputError(f"tolerance must be above 0 and below 1, not {settings.tolerance}")
+    for name in ("timeout", "oracle_timeout"):
+        if (seconds := getattr(settings, name)) is not None and not 0 < seconds < math.inf:
+            raise InputError(f"{name} must be a positive number of seconds, not {seconds}")
+    if settings.jobs is not None and not 1 <= settings.jobs <= MAX_JOBS:
+        raise InputError(f"jobs must be from 1 to {MAX_JOBS}, not {settings.jobs}")
+    if settings.oracle is not None:
+        choice("oracle", settings.oracle, ("recorded", "live"))
+    try:
+        return replace(settings, known=msgspec.convert(settings.known or [], list[Known]))
+    except msgspec.ValidationError as error:
+        raise InputError(f"known: {error}") from None
+
+
+def _shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise InputError(f"shard must be K/N with K from 1 to N, such as 2/4, not {text!r}")
+    return int(parts[1]), int(parts[2])
