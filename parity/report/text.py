@@ -2,9 +2,9 @@
 
 import re
 
-# Control and direction-changing characters, and the lone surrogates that cannot be encoded.
+# Control and direction-changing characters, and those that UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile(
-    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 # GitHub runs a log line that starts with "::", and "##[" anywhere in one, as a workflow command.
 _COMMAND = re.compile(r"(?<!\S):(?=:)|#(?=#\[)")
