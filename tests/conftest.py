@@ -1,4 +1,8 @@
+import functools
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -59,6 +63,19 @@ def rscript():
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def package_python():
+    """package_python("sklearn") is the path of an interpreter that has that package."""
+    script = Path(__file__).parents[1] / "ci" / "package-python"
+    env = dict(os.environ)  # before any test points the cache elsewhere
+
+    @functools.cache
+    def find(name):
+        return subprocess.check_output([sys.executable, script, name], env=env, text=True).strip()
+
+    return find
 
 
 @pytest.fixture
