@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from dataclasses import dataclass
@@ -130,7 +131,17 @@ def _build(version: str, prefix: Path) -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     try:
         asyncio.run(build())
+        _quote_paths(prefix)
         (prefix / _COMPLETE).touch()
     except BaseException:
         shutil.rmtree(prefix, ignore_errors=True)
         raise
+
+
+def _quote_paths(prefix: Path) -> None:
+    """R's launcher assigns its own paths unquoted, which breaks where they hold a space."""
+    unquoted = re.compile(rf"^(\w+=)({re.escape(str(prefix))}\S*)$", re.MULTILINE)
+    for launcher in (prefix / "bin" / "R", prefix / "lib" / "R" / "bin" / "R"):
+        # It expands $SED unquoted too, so sed is left to PATH, where the environment's comes first.
+        script = os.fsdecode(launcher.read_bytes()).replace(f"SED={prefix}/bin/sed", "SED=sed")
+        launcher.write_bytes(os.fsencode(unquoted.sub(lambda m: m[1] + shlex.quote(m[2]), script)))

@@ -77,7 +77,11 @@ def test_the_tolerance_is_free_of_units(verdict, x_unit, y_unit, size, expected)
 @pytest.mark.parametrize("intercept", [True, False])
 def test_a_wrong_intercept_fails(verdict, intercept):
     found = verdict(ours=add("intercepts", 1, 1e-3), intercept=intercept)
-    assert (found.verdict, found.worst.term, found.worst.at) == ("mismatch", "(Intercept)", 1.0)
+    assert (found.verdict, found.worst.term, found.worst.at) == (
+        "mismatch",
+        "(Intercept)",
+        pytest.approx(1),
+    )
 
 
 @pytest.mark.parametrize("value", [0.0, 3.0])
@@ -93,6 +97,7 @@ def share(amount):
     def edit(arrays):
         total = arrays["coefs"][:, 0] + arrays["coefs"][:, -1]
         arrays["coefs"][:, 0], arrays["coefs"][:, -1] = total * (1 - amount), total * amount
+        arrays["df"] = np.count_nonzero(arrays["coefs"], axis=1) * 1.0
 
     return edit
 

@@ -82,9 +82,9 @@ def test_r_killed_from_outside_is_started_again():
 
 
 def test_a_slow_fit_is_cut_off():
-    oracle = Oracle(timeout=0.2)
+    oracle = Oracle(timeout=0.02)
     try:
-        reference = oracle.reference(Problem.build(*correlated(1000, 100, 0.999)), Queries())
+        reference = oracle.reference(Problem.build(*correlated(1000, 300, 0.95)), Queries())
     finally:
         oracle.close()
-    assert reference.timed_out and reference.answer.failure == "no answer within 0.2 s"
+    assert reference.timed_out and reference.answer.failure == "no answer within 0.02 s"

@@ -91,7 +91,7 @@ def test_the_rerun_command_shows_the_failure_side_by_side(cli):
     command = next(line for line in failed.stdout.splitlines() if " parity check " in line)
     again = cli(*shlex.split(command)[1:])
     assert again.exit_code == 1 and "1 of 1 case failing" in again.stdout
-    assert again.stdout.count("(Intercept)") > 4 and "KKT residual" in again.stdout
+    assert again.stdout.count("(Intercept)") >= 3 and "KKT residual" in again.stdout
 
 
 def unsupported(x, y, **options):

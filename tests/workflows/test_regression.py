@@ -11,7 +11,7 @@ from parity.report import formats, json_file
 from parity.report.merge import merge
 
 pytestmark = pytest.mark.usefixtures("cli")
-SOME = "warpbreaks and scale:1"
+SOME = "warpbreaks and not scale:"
 
 
 def solver(errors=None):
