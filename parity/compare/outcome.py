@@ -1,12 +1,11 @@
 """A judged comparison, reduced to what a report keeps."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from parity.compare.distance import coefficient_units
-from parity.compare.result import Side, TermPath
+from parity.compare.result import Side, TermPath, storable
 from parity.compare.solution import Solution, terms
 from parity.compare.verdict import Comparison, Judgement
 from parity.model.certificate import OPTIMAL, Certificate
@@ -14,7 +13,6 @@ from parity.model.certificate import OPTIMAL, Certificate
 #: Coefficient paths that a report keeps for a case that differs.
 KEPT_TERMS = 12
 _ALWAYS_GIVEN = {"lambdas", "dev_ratio", "df"}  # by glmnet, whether or not the case asks
-_LARGEST = sys.float_info.max  # JSON has no Inf
 
 
 def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, Any]:
@@ -30,7 +28,7 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
     return {
         "verdict": judgement.verdict,
         "message": judgement.message,
-        "max_diff": judgement.max_diff and min(judgement.max_diff, _LARGEST),
+        "max_diff": judgement.max_diff and storable(judgement.max_diff),
         "worst": judgement.worst,
         "excuse": judgement.excuse,
         "compared": list(judgement.compared),
@@ -38,7 +36,7 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
         "candidate": _side(c, ours, c.our_scores, theirs, c.their_scores),
         "glmnet": _side(c, theirs, c.their_scores, ours, c.our_scores) if len(c.theirs) else None,
         "lambdas": theirs.lambdas.tolist(),
-        "diffs": np.minimum(c.by_lambda, _LARGEST).tolist(),
+        "diffs": [storable(diff) for diff in c.by_lambda.tolist()],
         "paths": _paths(c, ours, theirs, kept_terms) if kept_terms and c.shared else [],
         "notes": notes,
     }
@@ -57,7 +55,7 @@ def _side(
             sizeable = np.abs(own.coefs) * coefficient_units(c.problem) > c.tolerance
             columns = np.flatnonzero((sizeable & (other.coefs == 0)).any(axis=(0, 1)))
             extra = [c.problem.names[j] for j in columns]
-    return Side(min(float(scores.kkt.max()), _LARGEST), min(float(gap), _LARGEST), extra)
+    return Side(storable(scores.kkt.max()), storable(gap), extra)
 
 
 def _paths(c: Comparison, ours: Solution, theirs: Solution, count: int) -> list[TermPath]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from parity.candidates.answer import Answer, CandidateError
 from parity.compare.distance import differences, prediction_differences
-from parity.compare.result import Worst
+from parity.compare.result import Worst, storable
 from parity.compare.solution import Solution
 from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
@@ -110,5 +110,5 @@ def compare(paired: Paired, ours: Answer, theirs: Answer) -> Iterator[tuple[floa
             diffs[~paired.agreeing] = 0
         where = np.unravel_index(diffs.argmax(), diffs.shape)
         at = float(paired.theirs.lambdas[where[0]]) if quantity.by_lambda else None
-        values = (float(np.nan_to_num(side[where].flat[0])) for side in (a, b))
+        values = (storable(side[where].flat[0]) for side in (a, b))
         yield float(diffs[where]), Worst(name, at, *values)

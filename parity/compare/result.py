@@ -1,5 +1,7 @@
 """The outcome of one case, as reports store it. docs/reports.md describes every field."""
 
+import math
+import sys
 from typing import Literal
 
 from msgspec import Struct, field
@@ -9,6 +11,11 @@ from parity.oracle.source import Source
 
 Verdict = Literal["match", "equivalent", "mismatch", "glmnet-off", "error", "unsupported", "known"]
 Change = Literal["new", "worse", "fixed", "unchanged", "no-longer-run"]
+
+
+def storable(value: float) -> float:
+    """JSON has no Inf or NaN, so the largest double stands in for them."""
+    return float(value) if math.isfinite(value) else math.copysign(sys.float_info.max, value)
 
 
 class Worst(Struct, frozen=True):
