@@ -37,6 +37,8 @@ class Family(ABC):
     coupled = False
     #: True where `loss` is a weighted sum of squares of y − eta.
     least_squares = False
+    #: The values of `type_measure` that cross-validation takes; the first is the default.
+    measures: tuple[str, ...] = ("deviance", "mse", "mae")
     #: The ridge term is divided by this.
     ridge_scale = 1.0
     #: Coefficients are divided by this, a number or (K,), before they are penalised.

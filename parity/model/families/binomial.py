@@ -46,6 +46,8 @@ class Binomial(Family):
         prevalence = np.array([self.w @ (1 - self.success), self.w @ self.success])
         responses.require_every_class(prevalence, self.classes)
         responses.require_variation(self.success, self.w, options)
+        if not is_object:
+            self.measures = ("deviance", "class", "auc", "mse", "mae")
         self.prevalence = float(prevalence[1])
         self.residual_unit = float(4 * prevalence.prod())
 

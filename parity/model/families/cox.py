@@ -26,6 +26,7 @@ class Cox(Family):
 
     has_intercept = False
     coupled = True
+    measures = ("deviance", "C")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(n, options)

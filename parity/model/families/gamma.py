@@ -18,9 +18,9 @@ class Gamma(LogLink):
         responses.require_all(self.y > 0, self.y, f"y must be positive for {self.spec}")
         self._log_y = np.log(self.y)
 
-    def loss(self, eta: Array) -> Array:
-        gap = self.counted(self._log_y - eta[:, 0])
-        return (np.expm1(gap) - gap) @ self.w
+    def row_losses(self, eta: Array) -> Array:
+        gap = self._log_y - eta
+        return np.expm1(gap) - gap
 
     def gradient(self, eta: Array) -> Array:
         return self.w - self.curvature(eta)

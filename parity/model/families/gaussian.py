@@ -18,6 +18,7 @@ class Gaussian(Family):
     """
 
     least_squares = True
+    measures = ("mse", "deviance", "mae")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(n, options)

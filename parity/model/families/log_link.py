@@ -1,5 +1,6 @@
 """What the families of counts and positive amounts share."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,13 @@ class LogLink(Family):
         if self.mean_y == 0:
             raise InputError("y is zero in every row, so there is nothing to fit")
         responses.require_variation(self.y, self.w, options)
+
+    @abstractmethod
+    def row_losses(self, eta: Array) -> Array:
+        """Half of each row's deviance, unweighted, for eta (L, n)."""
+
+    def loss(self, eta: Array) -> Array:
+        return self.row_losses(self.counted(eta[:, 0])) @ self.w
 
     def mean(self, eta: Array) -> Array:
         return np.exp(eta)

@@ -21,6 +21,7 @@ class MultiGaussian(Family):
 
     grouped = True
     least_squares = True
+    measures = ("mse", "deviance", "mae")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(n, options)

@@ -16,6 +16,7 @@ class Multinomial(Family):
     """loss = Σᵢ wᵢ Σₖ yᵢₖ log(yᵢₖ/pᵢₖ), with p = softmax(η) and y each class's share of a row."""
 
     coupled = True
+    measures = ("deviance", "class", "mse", "mae")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         trials: Array | float = 1.0

@@ -16,26 +16,26 @@ class NegativeBinomial(LogLink):
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
         assert self.spec.theta is not None
-        theta = self.spec.theta
+        self._theta = theta = self.spec.theta
         self.residual_unit = self.mean_y * theta / (self.mean_y + theta)
         self._log_theta = np.log(theta)
         self._wy, self._w_theta = self.w * self.y, self.w * theta
         # Where y is 0 the best μ is 0, which costs nothing.
         best = np.log(np.where(self.y > 0, self.y, 1))
-        self._saturated = self._cost(best) @ (self.y > 0)
+        self._saturated = self._cost(best) * (self.y > 0)
 
     def _cost(self, eta: Array) -> Array:
-        """w [ y log(1 + θ/μ) + θ log(1 + μ/θ) ], whose terms are positive and cannot cancel."""
+        """y log(1 + θ/μ) + θ log(1 + μ/θ), whose terms are positive and cannot cancel."""
         z = eta - self._log_theta
         shared = np.log1p(np.exp(-np.abs(z)))
-        return self._wy * (shared - np.minimum(z, 0)) + self._w_theta * (shared + np.maximum(z, 0))
+        return self.y * (shared - np.minimum(z, 0)) + self._theta * (shared + np.maximum(z, 0))
 
     def _ratio(self, eta: Array) -> Array:
         """μ/θ."""
         return np.exp(np.minimum(eta - self._log_theta, EXP_LIMIT / 2))
 
-    def loss(self, eta: Array) -> Array:
-        return self._cost(eta[:, 0]).sum(axis=1) - self._saturated
+    def row_losses(self, eta: Array) -> Array:
+        return self._cost(eta) - self._saturated
 
     def gradient(self, eta: Array) -> Array:
         ratio = self._ratio(eta)

@@ -16,15 +16,14 @@ class Poisson(LogLink):
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
         self.residual_unit = self.mean_y
-        anchor = np.where(self.y > 0, self.y, 1)
-        self._log_anchor, self._w_anchor = np.log(anchor), self.w * anchor
+        self._anchor = np.where(self.y > 0, self.y, 1)
+        self._log_anchor = np.log(self._anchor)
         self._wy = self.w * self.y
-        self._on_zeros = self.w @ (self.y == 0)
 
-    def loss(self, eta: Array) -> Array:
+    def row_losses(self, eta: Array) -> Array:
         # In terms of log(μ/y), so that counts in the millions do not cancel the deviance's digits.
-        gap = self.counted(eta[:, 0]) - self._log_anchor
-        return np.expm1(gap) @ self._w_anchor - gap @ self._wy + self._on_zeros
+        gap = eta - self._log_anchor
+        return np.expm1(gap) * self._anchor - gap * self.y + (self.y == 0)
 
     def gradient(self, eta: Array) -> Array:
         gradient = self.curvature(eta)
