@@ -1,74 +1,108 @@
 """R glmnet as a candidate function. It runs in a worker, under the R environment's Python."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from parity.model.spelling import parse_family
+from parity.oracle.reformulations import REFORMULATIONS, Call, two_columns, with_zero_column
 from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 
-_R_NAMES = {"lambdas": "lambda"}
-_OTHER_FAMILIES = ("standardize_response", "type_multinomial", "cox_ties", "relax", "strata")
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
+_OUT_OF_PASSES = "a fit ran out of passes"
 
 
 class GlmnetFit:
     """A glmnet fit in the shapes of the calling convention."""
 
     def __init__(self, x: Any, y: Any, *, tight: bool, **options: Any) -> None:
-        self._p = x.shape[1]
-        self.notes: list[str] = []
-        if self._p == 1:
-            x, options = _pad(x), _pad_options(options)
-            self.notes.append("glmnet needs two columns, so a column of zeros was appended")
-        outcome = to_dict(call_r("fit_glmnet", x, y, _r_arguments(options), tight))
+        call = _prepared(x, y, options, tight)
+        self._p, self._absorbed, self._is_cox = x.shape[1], call.absorbed, _is_cox(call)
+        outcome, self.notes, self.failure = _run("fit_glmnet", call, tight)
         if "error" in outcome:
-            self.failure: str | None = f"it stopped with: {outcome['error'][0]}"
             self.intercepts = self.coefs = self.lambdas = np.empty(0)
             return
         self._fit = outcome["fit"]
-        self.notes += outcome["notes"]
-        self.notes += [f"warning: {text}" for text in outcome["warnings"]]
-        jerr = int(outcome["jerr"][0])
-        self.failure = f"jerr = {jerr}" if jerr and jerr > _PMAX_EXCEEDED else None
-        self.lambdas, self.intercepts, self.dev_ratio, self.df = (
-            to_numpy(outcome[name]) for name in ("lambdas", "intercepts", "dev_ratio", "df")
+        if _PMAX_EXCEEDED < (jerr := int(outcome["jerr"][0])) != 0:
+            self.failure = f"jerr = {jerr}"
+        self.lambdas, self.dev_ratio, self.df = (
+            to_numpy(outcome[name]) for name in ("lambdas", "dev_ratio", "df")
         )
+        self.intercepts = to_numpy(outcome["intercepts"]) - self._absorbed
         self.coefs = to_numpy(outcome["coefs"])[:, : self._p]
 
-    def interpolate(self, s: Any) -> Any:
-        return to_numpy(call_r("coef_at", self._fit, s))[:, : self._p + 1]
+    def interpolate(self, s: Any, gamma: float = 1.0) -> Any:
+        table = to_numpy(call_r("coef_at", self._fit, s, gamma))
+        if self._is_cox:
+            table = np.insert(table, 0, 0.0, axis=1)
+        table[:, 0] -= self._absorbed
+        return table[:, : self._p + 1]
 
     def predict(self, x: Any, s: Any, type: str, offset: Any = None) -> Any:
-        x = _pad(x) if self._p == 1 else x
+        x = with_zero_column(x) if self._p == 1 else x
+        offset = None if offset is None else offset - self._absorbed
         return to_numpy(call_r("predict_at", self._fit, x, s, type, offset))
 
 
-def _r_arguments(options: dict[str, Any]) -> dict[str, Any]:
-    given = options | {"exclude": np.add(options["exclude"], 1) if options["exclude"] else None}
-    return {
-        _R_NAMES.get(name, name.replace("_", ".")): value
-        for name, value in given.items()
-        if value is not None and name not in _OTHER_FAMILIES
-    }
+def _cv(x: Any, y: Any, *, tight: bool, **options: Any) -> dict[str, Any]:
+    outcome, notes, failure = _run("cv_glmnet", _prepared(x, y, options, tight), tight)
+    found: dict[str, Any] = {"notes": notes, "failure": failure}
+    if "relaxed" in outcome:
+        found["relaxed"] = _scores(outcome["relaxed"])
+    return found if "error" in outcome else found | _scores(outcome["scores"])
 
 
-def _pad(x: Any) -> Any:
-    return np.column_stack([x.toarray() if hasattr(x, "tocsc") else x, np.zeros(x.shape[0])])
+def _scores(named: Any) -> dict[str, Any]:
+    scores = {name.replace(".", "_"): to_numpy(value) for name, value in to_dict(named).items()}
+    return {name: v[0] if name.endswith(("_min", "_1se")) else v for name, v in scores.items()}
 
 
-def _pad_options(options: dict[str, Any]) -> dict[str, Any]:
-    """A lone penalty factor always rescales to 1. The zero column takes its neighbour's limits."""
-    limits = {name: np.repeat(options[name], 2) for name in ("lower_limits", "upper_limits")}
-    return options | limits | {"penalty_factor": np.ones(2)}
+def _prepared(x: Any, y: Any, options: dict[str, Any], tight: bool) -> Call:
+    call = Call(x, y, options, _versions()["glmnet"])
+    for restate in (*REFORMULATIONS, two_columns) if tight else (two_columns,):
+        call = restate(call) or call
+    return call
 
 
+def _run(function: str, call: Call, tight: bool) -> tuple[dict[str, Any], list[str], str | None]:
+    """R's result, its notes and warnings, and the failure that it reported, if any."""
+    arguments = _r_arguments(call)
+    y = call_r("as_response", call.y, arguments["family"], call.options["strata"])
+    outcome = to_dict(call_r(function, call.x, y, arguments, tight))
+    notes = [*call.notes, *outcome.get("notes", ())]
+    notes += [f"warning: {text}" for text in outcome["warnings"]]
+    if "error" in outcome:
+        return outcome, notes, f"it stopped with: {outcome['error'][0]}"
+    return outcome, notes, _OUT_OF_PASSES if outcome["out_of_passes"][0] else None
+
+
+def _r_arguments(call: Call) -> dict[str, Any]:
+    given = dict(call.options)
+    spec = parse_family(given["family"])
+    given["family"] = call_r("as_family", spec.name, spec.link, spec.theta)
+    given["lambda"] = given.pop("lambdas")
+    given["exclude"] = np.add(given["exclude"], 1) if given["exclude"] else None
+    del given["strata"]  # they travel with y
+    if _is_cox(call):
+        del given["intercept"]  # glmnet warns if it is given at all
+    if call.version < "5" and given.pop("cox_ties") == "efron":
+        raise NotImplementedError(f"glmnet {call.version} has only Breslow's ties")
+    return {name.replace("_", "."): value for name, value in given.items() if value is not None}
+
+
+def _is_cox(call: Call) -> bool:
+    return bool(call.options["family"] == "cox")
+
+
+@cache
 def _versions() -> dict[str, str]:
     return to_dict(call_r("versions"))
 
 
 def _candidate(tight: bool) -> Any:
     function: Any = partial(GlmnetFit, tight=tight)
+    function.cv = partial(_cv, tight=tight)
     function.versions = _versions
     return function
 

@@ -1,0 +1,129 @@
+"""Restatements of a problem that have exactly its solution, and keep clear of a glmnet defect.
+
+Each returns the restated call with a note for the report, or None where it is not needed. This
+runs under the R environment's Python, so it assumes NumPy and SciPy alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from parity.model.arrays import is_sparse
+
+#: A sparse matrix of more entries than this, zeros included, is never made dense.
+MAX_DENSE = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """What glmnet is given."""
+
+    x: Any
+    y: Any
+    options: dict[str, Any]
+    #: glmnet's version, such as "5.0".
+    version: str
+    #: How much of the offset has been moved into the intercept.
+    absorbed: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    def but(self, note: str, **changes: Any) -> "Call":
+        return replace(self, notes=(*self.notes, note), **changes)
+
+
+def two_columns(call: Call) -> Call | None:
+    """A lone penalty factor always rescales to 1. The zero column takes its neighbour's limits."""
+    if call.x.shape[1] > 1:
+        return None
+    limits = {name: np.repeat(call.options[name], 2) for name in ("lower_limits", "upper_limits")}
+    return call.but(
+        "two columns are needed, so a column of zeros was appended",
+        x=with_zero_column(call.x),
+        options=call.options | limits | {"penalty_factor": np.ones(2)},
+    )
+
+
+def with_zero_column(x: Any) -> Any:
+    return np.column_stack([x.toarray() if is_sparse(x) else x, np.zeros(x.shape[0])])
+
+
+def zeroed_constants(call: Call) -> Call | None:
+    """glmnet overlooks a constant column that is sparse, or varies only on rows of no weight."""
+    x, counted = call.x, _weights(call) > 0
+    if counted.all() and not is_sparse(x):
+        return None
+    (low, high), (least, most) = _extremes(x[counted]), _extremes(x)
+    missed = (low == high) & ((least != most) | (is_sparse(x) & (most != 0)))
+    if not missed.any():
+        return None
+    if is_sparse(x):
+        x = x.multiply(~missed).tocsc()
+        x.eliminate_zeros()
+    else:
+        x = x * ~missed
+    return call.but("a constant column would go unnoticed, so it was set to zero", x=x)
+
+
+def centred_for_cox(call: Call) -> Call | None:
+    """The partial likelihood cannot see a shift in a column."""
+    if call.options["family"] != "cox" or (is_sparse(call.x) and np.prod(call.x.shape) > MAX_DENSE):
+        return None
+    x = call.x.toarray() if is_sparse(call.x) else call.x
+    dense = " and made dense" if is_sparse(call.x) else ""
+    return call.but(
+        f"Cox fits go wrong on uncentred columns, so x was centred{dense}",
+        x=x - np.average(x, axis=0, weights=_weights(call)),
+    )
+
+
+def ranked_times(call: Call) -> Call | None:
+    """The partial likelihood sees only the order of the times."""
+    if call.options["family"] != "cox" or call.version >= "5" or call.y[:, :-1].max() < 256:
+        return None
+    times = call.y[:, :-1]
+    levels = np.unique(np.append(times, 0))
+    return call.but(
+        "ties are mishandled at times from 256 up, so the times were replaced by their ranks",
+        y=np.column_stack([np.searchsorted(levels, times) / len(levels), call.y[:, -1]]),
+    )
+
+
+def centred_offset(call: Call) -> Call | None:
+    """The intercept absorbs a shift in the offset."""
+    options = call.options
+    if options["family"] != "binomial" or options["offset"] is None or not options["intercept"]:
+        return None
+    w = _weights(call)
+    success = call.y if call.y.ndim == 1 else call.y[:, 1] / np.maximum(call.y.sum(axis=1), 1e-300)
+    # glmnet's search for the null intercept starts from 0, and can diverge if that is far off.
+    shift = np.average(options["offset"], weights=w) - np.log((w @ success) / (w @ (1 - success)))
+    if abs(shift) < 1:
+        return None
+    return call.but(
+        "a large binomial offset can hang the fit, so its mean was moved into the intercept",
+        options=options | {"offset": options["offset"] - shift},
+        absorbed=float(shift),
+    )
+
+
+#: Applied in this order to the reference, and never to glmnet as a candidate.
+REFORMULATIONS: tuple[Callable[[Call], Call | None], ...] = (
+    zeroed_constants,
+    centred_for_cox,
+    ranked_times,
+    centred_offset,
+)
+
+
+def _weights(call: Call) -> Any:
+    """The rows' weights, times their totals where y holds counts."""
+    w = np.ones(len(call.y)) if call.options["weights"] is None else call.options["weights"]
+    counts = call.y.ndim == 2 and call.options["family"] not in ("cox", "mgaussian")
+    return w * call.y.sum(axis=1) if counts else w
+
+
+def _extremes(x: Any) -> tuple[Any, Any]:
+    low, high = x.min(axis=0), x.max(axis=0)
+    return (low.toarray().ravel(), high.toarray().ravel()) if is_sparse(x) else (low, high)
