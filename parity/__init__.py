@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from parity.model.path import CoefPath as CoefPath
     from parity.report.model import Report as Report
     from parity.workflows.check import check as check
+    from parity.workflows.cv import cv as cv
     from parity.workflows.fit import fit as fit
 
 # Each name loads on first use, so that `import parity` costs nothing and works in a candidate's
@@ -21,6 +22,7 @@ _HOMES = {
     "SolverError": "parity.errors",
     "Report": "parity.report.model",
     "check": "parity.workflows.check",
+    "cv": "parity.workflows.cv",
     "fit": "parity.workflows.fit",
 }
 __all__ = list(_HOMES)

@@ -48,16 +48,18 @@ tight_settings <- function(family) {
     return(list(list(thresh = 1e-28, maxit = 1e6), list(thresh = 1e-24, maxit = 1e7)))
   }
   list(
-    list(thresh = 1e-24, maxit = 1e5), list(thresh = 1e-20, maxit = 1e6),
-    list(thresh = 1e-16, maxit = 1e7)
+    list(thresh = 1e-24, maxit = 2e5), list(thresh = 1e-20, maxit = 1e6),
+    list(thresh = 1e-16, maxit = 1e6)
   )
 }
 
 # Family objects reweight in an outer loop, which stops when the objective does. With a canonical
 # link that is Newton's method, and exact by then. With any other it is still 1e-8 away, so it is
 # given a fixed number of rounds instead, and its warning that they ran out means nothing.
+# Version 4 fits stratified and start-stop Cox models in the same loop.
 tighten_reweighting <- function(family) {
-  if (family$link %in% c("identity", "logit") || family$family %in% c("poisson", "quasipoisson")) {
+  canonical <- c("gaussian identity", "binomial logit", "poisson log")
+  if (is.character(family) || paste(sub("quasi", "", family$family), family$link) %in% canonical) {
     glmnet.control(epsnr = 1e-15, mxitnr = 200)
   } else {
     glmnet.control(epsnr = 0, mxitnr = 30)
@@ -68,7 +70,7 @@ tighten_reweighting <- function(family) {
 observed <- function(code) {
   warnings <- character()
   keep <- function(w) {
-    expected <- glmnet.control()$epsnr == 0 && grepl("did not converge", conditionMessage(w))
+    expected <- glmnet.control()$epsnr == 0 && grepl("did not converge|epsnr", conditionMessage(w))
     if (!expected) warnings <<- c(warnings, conditionMessage(w))
     invokeRestart("muffleWarning")
   }
@@ -83,7 +85,7 @@ observed <- function(code) {
 
 run <- function(fitter, x, y, args, convergence) {
   glmnet.control(factory = TRUE)
-  if (length(convergence) && is.list(args$family)) tighten_reweighting(args$family)
+  if (length(convergence)) tighten_reweighting(args$family)
   args <- c(args, convergence)
   if (IS_5) {
     moved <- names(args) %in% CONTROLLED

@@ -22,36 +22,40 @@ Function = Callable[..., Any]
 #: Predictions are compared on this many leading rows.
 PREDICTED_ROWS = 6
 _CV_RESULTS = ("cvm", "cvsd", "lambda_min", "lambda_1se")
+#: Relaxed fits are compared at these values of gamma, under these names.
+RELAXED = {"gamma_0": 0.0, "gamma_0.25": 0.25}
 
 
 def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     """Answer a request. `fit` sees copies, so nothing it does to them reaches another case."""
     handed: list[tuple[str, Any, Any]] = []
+    results = []
 
     def run(function: Function, options: dict[str, Any], needs: list[str]) -> Any:
         given = {"x": request["x"], "y": request["y"], **select(function, options, needs)}
         own = {name: copy.copy(value) for name, value in given.items()}
         own["x"] = as_matrix(request["x"])
         handed.extend((name, given[name], own[name]) for name in given)
-        return function(own.pop("x"), own.pop("y"), **own)
+        results.append(function(own.pop("x"), own.pop("y"), **own))
+        return results[-1]
 
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", DeprecationWarning)
-            result, arrays = _collect(fit, run, request)
+            arrays = _collect(fit, run, request)
     except NotImplementedError as error:
         return {"unsupported": str(error) or "it raised NotImplementedError"}
     except (Exception, SystemExit) as error:
         return {"error": describe_error(error)}
     notes = [f"warning: {warning.message}" for warning in caught]
     notes += [f"it overwrote its input {name}" for name, a, b in handed if _changed(a, b)]
-    remarks, failure = _field(result, "notes"), _field(result, "failure")
-    notes += map(str, remarks) if isinstance(remarks, (list, tuple)) else []
+    for remarks in (_field(result, "notes") for result in results):
+        notes += map(str, remarks) if isinstance(remarks, (list, tuple)) else []
     return {
         "arrays": arrays,
         "notes": [note[:500] for note in dict.fromkeys(notes)],
-        "failure": failure if isinstance(failure, str) else None,
+        "failure": _failure(results[-1]),
     }
 
 
@@ -97,7 +101,7 @@ def describe_error(error: BaseException) -> str:
     return f"{text} ({frames[-1].filename.rpartition('/')[2]}, line {frames[-1].lineno})"
 
 
-def _collect(fit: Function, run: Function, request: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _collect(fit: Function, run: Function, request: dict[str, Any]) -> dict[str, Any]:
     cv = _offered(fit, "cv") if request["queries"]["cv"] else None
     result = run(fit, request["options"], request["needs"])
     if isinstance(result, (tuple, list)) and not hasattr(result, "coefs") and len(result) == 2:
@@ -109,9 +113,9 @@ def _collect(fit: Function, run: Function, request: dict[str, Any]) -> tuple[Any
             "or an object with those attributes"
         )
     found.update({name: _field(result, name) for name in ("lambdas", "dev_ratio", "df")})
-    if not isinstance(_field(result, "failure"), str):
+    if _failure(result) is None:
         found.update(_query(result, cv, run, request))
-    return result, {name: _floats(name, v) for name, v in found.items() if v is not None}
+    return {name: _floats(name, v) for name, v in found.items() if v is not None}
 
 
 def _query(result: Any, cv: Any, run: Function, request: dict[str, Any]) -> dict[str, Any]:
@@ -120,23 +124,42 @@ def _query(result: Any, cv: Any, run: Function, request: dict[str, Any]) -> dict
         found["interpolated"] = interpolate(queries["s"].copy())
     for kind in queries["predict"] if _field(result, "predict") else ():
         found[kind] = _predict(result, kind, request)
+    options = request["options"]
+    if options["relax"]:
+        interpolate, s = _offered(result, "interpolate"), _lambdas(result, options)
+        found.update({name: interpolate(s.copy(), gamma=g) for name, g in RELAXED.items()})
     if cv:
         folds = queries["cv"]
-        scores = run(
-            cv, {**request["options"], **folds["options"]}, request["needs"] + folds["needs"]
-        )
-        found.update({name: _offered(scores, name) for name in _CV_RESULTS})
-        found["cv_lambdas"] = _offered(scores, "lambdas")
+        scores = run(cv, {**options, **folds["options"]}, request["needs"] + folds["needs"])
+        if _failure(scores) is None:
+            found.update(_scores(scores, options["relax"]))
     return found
+
+
+def _scores(scores: Any, relax: bool) -> dict[str, Any]:
+    found = {name: _offered(scores, name) for name in _CV_RESULTS}
+    found["cv_lambdas"] = _offered(scores, "lambdas")
+    for name in (*_CV_RESULTS, "gamma_min", "gamma_1se") if relax else ():
+        found[f"relaxed_{name}"] = _offered(_offered(scores, "relaxed"), name)
+    return found
+
+
+def _failure(result: Any) -> str | None:
+    failure = _field(result, "failure")
+    return failure if isinstance(failure, str) else None
+
+
+def _lambdas(result: Any, options: dict[str, Any]) -> Any:
+    given = options["lambdas"]
+    return np.array(_offered(result, "lambdas") if given is None else given)
 
 
 def _predict(result: Any, kind: str, request: dict[str, Any]) -> Any:
     """Predictions with the lambda axis first."""
     rows, options = slice(PREDICTED_ROWS), request["options"]
     offset = {} if options["offset"] is None else {"offset": options["offset"][rows].copy()}
-    s = _offered(result, "lambdas") if options["lambdas"] is None else options["lambdas"]
-    predict = _field(result, "predict")
-    predicted = predict(as_matrix(request["x"])[rows], np.array(s), type=kind, **offset)
+    predict, s = _field(result, "predict"), _lambdas(result, options)
+    predicted = predict(as_matrix(request["x"])[rows], s, type=kind, **offset)
     return np.moveaxis(np.asarray(predicted), -1, 0)
 
 

@@ -1,7 +1,7 @@
 """glmnet's options, under their snake-case names, and their validation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -48,6 +48,11 @@ class Options:
             for name, value in vars(self).items()
             if isinstance(value, np.ndarray) or value != DEFAULTS[name]
         }
+
+    def for_rows(self, rows: NDArray[np.bool_]) -> "Options":
+        """The same options, for some of the rows."""
+        by_row = {name: getattr(self, name) for name in ("weights", "offset", "strata")}
+        return replace(self, **{k: v[rows] for k, v in by_row.items() if v is not None})
 
     def resolved(self, n: int, p: int) -> dict[str, Any]:
         """Every option, with glmnet's default for an n × p matrix filled in."""
@@ -143,6 +148,14 @@ def penalties(name: str, value: Any) -> Array:
     if values.min() < 0:
         raise InputError(f"{name} must not be negative, but has {values.min():g}")
     return values
+
+
+def gammas(value: Any) -> Array:
+    """One or more values of a relaxed fit's gamma, increasing."""
+    values = np.atleast_1d(finite("gamma", value))
+    _require(values.ndim == 1 and values.size > 0, "gamma", "a number", value)
+    _require(values.min() >= 0 and values.max() <= 1, "gamma", "in [0, 1]", value)
+    return np.unique(values)
 
 
 def _weights(value: Any, n: int) -> Array:

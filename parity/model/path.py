@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from parity.errors import InputError
 from parity.model.arrays import Array, Matrix, finite, is_sparse, require_rows
 from parity.model.families.base import Family
-from parity.model.options import choice, penalties
+from parity.model.options import choice, gammas, penalties
+
+#: As in glmnet, a smaller gamma counts as this, which keeps the support of the penalised fit.
+MIN_GAMMA = 1e-5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +21,8 @@ class CoefPath:
     """Solutions at L lambdas, for p columns. Multinomial and mgaussian add an axis of K outputs.
 
     The methods take `s`, the lambdas to answer at: one number, or several in any order. Without
-    `s` they answer at every lambda of the path.
+    `s` they answer at every lambda of the path. After relax=True, `gamma` mixes the penalised
+    coefficients with 1 − gamma of the `relaxed` ones.
     """
 
     lambdas: Array  # (L,), decreasing
@@ -35,6 +39,8 @@ class CoefPath:
     first_knot: tuple[Array, Array] | None = None
     #: Codes new data as the training data were coded.
     encode: Callable[[Any], Any] = field(default=np.asarray)
+    #: With relax=True: at each lambda, the unpenalised fit on the columns that are nonzero there.
+    relaxed: "CoefPath | None" = None
 
     def __repr__(self) -> str:
         return (
@@ -42,34 +48,38 @@ class CoefPath:
             f"{self.lambdas[-1]:.4g}, {len(self.names)} columns)"
         )
 
-    def coef(self, s: ArrayLike | None = None) -> Array:
+    def coef(self, s: ArrayLike | None = None, gamma: float = 1.0) -> Array:
         """The optimum at s, intercept first: (p + 1, [K]), or (S, p + 1, [K]) for several."""
         wanted = self._lambdas(s)
         rows = np.minimum(np.searchsorted(-self.lambdas, -wanted), len(self.lambdas) - 1)
         found = _joined(self.intercepts[rows], self.coefs[rows])
         if (missing := self.lambdas[rows] != wanted).any():
             found[missing] = self.refit(np.unique(wanted[missing])[::-1]).coef(wanted[missing])
-        return found[0] if _is_scalar(s) else found
+        return self._mixed(found[0] if _is_scalar(s) else found, gamma, lambda path: path.coef(s))
 
-    def interpolate(self, s: ArrayLike | None = None) -> Array:
+    def interpolate(self, s: ArrayLike | None = None, gamma: float = 1.0) -> Array:
         """R's `coef(fit, s=s)`: linear in lambda between the knots, and clamped beyond them."""
         above, below, share = neighbours(self.lambdas, self._lambdas(s))
         share = share.reshape(-1, *[1] * (self.coefs.ndim - 1))
         found = self._knots(above) * share + self._knots(below) * (1 - share)
-        return found[0] if _is_scalar(s) else found
+        found = found[0] if _is_scalar(s) else found
+        return self._mixed(found, gamma, lambda path: path.interpolate(s))
 
     def predict(
-        self, x: Any, s: ArrayLike | None = None, type: str = "link", offset: Any = None
+        self,
+        x: Any,
+        s: ArrayLike | None = None,
+        type: str = "link",
+        offset: Any = None,
+        gamma: float = 1.0,
     ) -> NDArray[Any]:
         """Predictions from the optimum at s: (n, [K]), or (n, [K], S) for several, as in R.
 
         `type` is "link", "response" or, for the families that classify, "class".
         """
         x = self._matrix(x)
-        n, k = x.shape[0], len(self.family.outputs) or 1
-        coefs = self.coef(self._lambdas(s)).reshape(-1, len(self.names) + 1, k).transpose(0, 2, 1)
-        eta = (coefs[..., 1:].reshape(-1, x.shape[1]) @ x.T).reshape(len(coefs), k, n)
-        eta += coefs[..., :1] + self._offset(offset, n, k)
+        eta = linear_predictor(x, self.coef(self._lambdas(s), gamma))
+        eta += self._offset(offset, x.shape[0], eta.shape[1])
         with np.errstate(over="ignore"):
             found = self.family.predictions(eta)
         values = found[choice("type", type, list(found))].T
@@ -78,6 +88,15 @@ class CoefPath:
         if type == "class" or not self.family.outputs:
             values = values[:, 0]
         return values[..., 0] if _is_scalar(s) else values
+
+    def _mixed(self, own: Array, gamma: float, read: Callable[["CoefPath"], Array]) -> Array:
+        (gamma,) = gammas([gamma])
+        if gamma == 1:
+            return own
+        if self.relaxed is None:
+            raise InputError("gamma below 1 needs a fit made with relax=True")
+        gamma = max(gamma, MIN_GAMMA)
+        return gamma * own + (1 - gamma) * read(self.relaxed)
 
     def _lambdas(self, s: ArrayLike | None) -> Array:
         return self.lambdas if s is None else penalties("s", s)
@@ -112,6 +131,13 @@ class CoefPath:
         if values.size != n * k:
             raise InputError(f"offset must have {k} per row, but has shape {values.shape}")
         return values.reshape(n, k).T
+
+
+def linear_predictor(x: Matrix, table: Array) -> Array:
+    """β₀ + xβ, (S, K, n), for coefficients (S, p + 1, [K]) with the intercept first."""
+    n, p = x.shape
+    coefs = table.reshape(len(table), p + 1, -1).transpose(0, 2, 1)
+    return (coefs[..., 1:].reshape(-1, p) @ x.T).reshape(len(table), -1, n) + coefs[..., :1]
 
 
 def neighbours(grid: Array, s: Array) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:

@@ -10,6 +10,7 @@ from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.solver.least_squares import LeastSquares
 from parity.solver.newton import Newton
+from parity.solver.relax import relax
 from parity.solver.scaled import Block, Engine, Scaled
 from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk
@@ -18,6 +19,8 @@ from parity.solver.walk import walk
 def solve(problem: Problem) -> CoefPath:
     """The optimum of `problem.family` and `problem.penalty` at each lambda, or `SolverError`."""
     options = problem.options
+    if options.relax:
+        return relax(problem, solve)
     scaled = Scaled.of(problem)
     engine: Engine = LeastSquares(scaled) if problem.family.least_squares else Newton(scaled)
     null = engine.null()

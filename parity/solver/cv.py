@@ -1,0 +1,150 @@
+"""K-fold cross-validation, as cv.glmnet does it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from parity.errors import InputError, SolverError
+from parity.model.arrays import Array, Mask
+from parity.model.families.base import Family
+from parity.model.families.responses import require_two_rows_each
+from parity.model.families.risk_sets import scatter
+from parity.model.options import choice
+from parity.model.path import CoefPath, linear_predictor
+from parity.model.problem import Problem
+from parity.model.queries import CvOptions
+from parity.solver import measures
+from parity.solver.cv_result import CrossValidation, RelaxedScores, choose
+from parity.solver.solve import solve
+
+#: A fold's held rows, the family of its other rows, and its coefficients (L, p + 1, [K]) by gamma.
+_Fitted = tuple[Mask, Family, list[Array]]
+
+
+def cross_validate(problem: Problem, folds: CvOptions, gamma: Array) -> CrossValidation:
+    """`gamma` is increasing, and is used only where the problem is relaxed."""
+    folds = _settled(problem, folds)
+    fit = solve(problem)
+    if len(fit.lambdas) < 2:
+        raise InputError("cross-validation needs at least 2 lambdas")
+    gammas = np.union1d(gamma, 1.0) if problem.options.relax else np.ones(1)
+    fitted = _fit_folds(problem, folds, fit.lambdas, gammas)
+    score = measures.by_fold(problem.family, folds.type_measure, folds.grouped)
+    scores = _by_fold(problem, fitted, score) if score else _by_row(problem, fitted, folds, gammas)
+    cvm, cvsd = np.stack([_summary(*each) for each in scores], axis=1)
+    if not np.isfinite(cvsd).all():
+        raise InputError(f"the folds give no finite {folds.type_measure}; use fewer, larger folds")
+
+    loss = -cvm if folds.type_measure in measures.GAINS else cvm
+    best, simple = (float(fit.lambdas[i]) for _, i in choose(loss[-1:], cvsd[-1:]))
+    result = CrossValidation(fit, cvm[-1], cvsd[-1], best, simple, folds.type_measure, folds.foldid)
+    if not problem.options.relax:
+        return result
+    asked = slice(len(gamma))
+    rows, columns = np.transpose(choose(loss[asked], cvsd[asked]))
+    chosen = *fit.lambdas[columns].tolist(), *gamma[rows].tolist()
+    return replace(result, relaxed=RelaxedScores(gamma, cvm[asked], cvsd[asked], *chosen))
+
+
+def _settled(problem: Problem, folds: CvOptions) -> CvOptions:
+    """The settings that glmnet would use in place of those that the folds cannot support."""
+    family, per_fold = problem.family, problem.n / folds.foldid.max()
+    measure = choice(
+        f"type_measure for {family.spec}", folds.type_measure, ("default", *family.measures)
+    )
+    folds = replace(folds, type_measure=family.measures[0] if measure == "default" else measure)
+    choice("alignment", folds.alignment, ("lambda", "fraction"))
+    if folds.alignment == "fraction" and problem.options.lambdas is not None:
+        folds = _instead(folds, "the lambdas are given", alignment="lambda")
+    if measure == "auc" and per_fold < 10:
+        folds = _instead(folds, "there are under 10 rows per fold", type_measure="deviance")
+    if measures.by_fold(family, folds.type_measure, folds.grouped) is None:
+        if folds.grouped and per_fold < 3:
+            folds = _instead(folds, "there are under 3 rows per fold", grouped=False)
+    elif not folds.grouped and per_fold < 10:
+        folds = _instead(folds, "there are under 10 rows per fold", grouped=True)
+    return folds
+
+
+def _instead(folds: CvOptions, reason: str, **change: str | bool) -> CvOptions:
+    ((name, value),) = change.items()
+    warnings.warn(f"{name}={value!r} is used, as in glmnet, since {reason}", stacklevel=5)
+    return replace(folds, **change)  # type: ignore[arg-type]
+
+
+def _fit_folds(
+    problem: Problem, folds: CvOptions, lambdas: Array, gammas: Array
+) -> Iterator[_Fitted]:
+    """Unless lambdas are given, each fold follows its own sequence and is then aligned."""
+    for fold in range(1, folds.foldid.max() + 1):
+        held = folds.foldid == fold
+        try:
+            path = _fit_rows(problem, ~held)
+        except (InputError, SolverError) as error:
+            raise type(error)(f"without fold {fold}: {error}") from None
+        s = lambdas
+        if folds.alignment == "fraction":
+            s = path.lambdas.take(np.arange(len(lambdas)), mode="clip")
+        yield held, path.family, [path.interpolate(s, gamma) for gamma in gammas]
+
+
+def _fit_rows(problem: Problem, rows: Mask) -> CoefPath:
+    family, y = problem.family, problem.y[rows]
+    if family.classes and y.ndim == 1 and not family.is_object:  # or a class could vanish unseen
+        require_two_rows_each(y.astype(np.intp), family.classes)
+    options = problem.options.for_rows(rows).changed()
+    return solve(Problem.build(problem.x[rows], y, problem.names, **options))
+
+
+def _eta(problem: Problem, rows: Mask | slice, tables: list[Array]) -> Array:
+    """(G, L, K, rows)."""
+    offset, x = problem.options.offset, problem.x[rows]
+    eta = np.stack([linear_predictor(x, table) for table in tables])
+    return eta if offset is None else eta + offset[rows].T
+
+
+def _by_row(
+    problem: Problem, fitted: Iterator[_Fitted], folds: CvOptions, gammas: Array
+) -> Iterator[tuple[Array, Array]]:
+    """For each gamma, the folds' scores (L, F) and weights (F,); the rows', if not grouped."""
+    family, eta = problem.family, None
+    for held, _, tables in fitted:
+        if eta is None:
+            eta = np.empty((len(gammas), len(tables[0]), problem.k, problem.n))
+        eta[..., held] = _eta(problem, held, tables)
+    assert eta is not None
+    for each in eta:
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses = measures.BY_ROW[folds.type_measure](family, family.counted(each))
+            if folds.grouped:
+                weights = scatter(family.w[None], folds.foldid - 1, folds.foldid.max())[0]
+                losses = scatter(losses * family.w, folds.foldid - 1, len(weights)) / weights
+        yield losses, weights if folds.grouped else family.w
+
+
+def _by_fold(
+    problem: Problem, fitted: Iterator[_Fitted], score: Callable[[measures.Fold], Array]
+) -> Iterator[tuple[Array, Array]]:
+    scores, weights = [], []
+    for held, training, tables in fitted:
+        etas = _eta(problem, slice(None), tables)[:, :, 0]
+        each = [measures.Fold(problem, held, training, eta) for eta in etas]
+        weights.append(each[0].weights.sum())
+        unscored = np.full(etas.shape[:2], np.nan)
+        scores.append(np.array([score(fold) for fold in each]) if weights[-1] else unscored)
+    return ((each, np.array(weights)) for each in np.stack(scores, axis=-1))
+
+
+def _summary(scores: Array, weights: Array) -> Array:
+    """cvm = ΣWe / ΣW and cvsd = √(ΣW(e − cvm)² / ΣW / (F − 1)), (2, L), for scores e (L, F).
+
+    A fold with no score, such as an AUC with one class, leaves the sums but still counts in F.
+    """
+    scored = ~np.isnan(scores).all(axis=0)
+    with np.errstate(all="ignore"):
+        shares = weights[scored] / weights[scored].sum()
+        cvm = scores[:, scored] @ shares
+        variance = np.square(scores[:, scored] - cvm[:, None]) @ shares
+    return np.stack([cvm, np.sqrt(variance / (len(weights) - 1))]) if scored.any() else scores.T[:2]

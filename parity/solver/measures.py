@@ -1,0 +1,135 @@
+"""cv.glmnet's measures: how one fold's held-out rows score under the fit made without them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from parity.model.arrays import Array, Mask
+from parity.model.families.base import Family
+from parity.model.families.binomial import Binomial
+from parity.model.families.cox import Cox
+from parity.model.families.log_link import LogLink
+from parity.model.families.multinomial import Multinomial
+from parity.model.families.responses import x_log_x
+from parity.model.problem import Problem
+
+#: Measures of which more is better.
+GAINS = ("auc", "C")
+#: In the deviance, glmnet keeps probabilities this far from 0 and 1, and R's objects their own.
+_FLOOR, _OBJECT_FLOOR = 1e-5, float(np.finfo(float).eps)
+
+
+def _observed_and_fitted(family: Family, eta: Array) -> tuple[Array, Array]:
+    """(K, n) and (L, K, n). The family "binomial" counts both of its classes; its objects one."""
+    fitted = family.mean(eta)
+    if isinstance(family, Multinomial):
+        return family.shares, fitted
+    if isinstance(family, Binomial):
+        observed = family.success[None]
+        return (observed, fitted) if family.is_object else (_both(observed), _both(fitted))
+    return family.y.reshape(len(family.y), -1).T, fitted
+
+
+def _both(success: Array) -> Array:
+    return np.concatenate([1 - success, success], axis=-2)
+
+
+def _mse(family: Family, eta: Array) -> Array:
+    return np.square(np.subtract(*_observed_and_fitted(family, eta))).sum(axis=1)
+
+
+def _mae(family: Family, eta: Array) -> Array:
+    return np.abs(np.subtract(*_observed_and_fitted(family, eta))).sum(axis=1)
+
+
+def _deviance(family: Family, eta: Array) -> Array:
+    if isinstance(family, LogLink):
+        return 2 * family.row_losses(eta[:, 0])
+    if family.least_squares:
+        return _mse(family, eta)
+    observed, fitted = _observed_and_fitted(family, eta)
+    floor = _FLOOR
+    if family.is_object:
+        observed, fitted, floor = _both(observed), _both(fitted), _OBJECT_FLOOR
+    return 2 * (x_log_x(observed) - observed * np.log(np.clip(fitted, floor, 1 - floor))).sum(
+        axis=1
+    )
+
+
+def _misclassified(family: Family, eta: Array) -> Array:
+    observed, _ = _observed_and_fitted(family, eta[:0])
+    return 1 - np.take_along_axis(observed[None], family.predictions(eta)["class"], axis=1)[:, 0]
+
+
+#: Each row's loss, (L, n), for held-out eta (L, K, n).
+BY_ROW: dict[str, Callable[[Family, Array], Array]] = {
+    "mse": _mse,
+    "mae": _mae,
+    "deviance": _deviance,
+    "class": _misclassified,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    problem: Problem
+    held: Mask
+    #: The family bound to the other rows.
+    training: Family
+    #: The linear predictor of every row, (L, n), from the fit to the other rows.
+    eta: Array
+
+    @property
+    def weights(self) -> Array:
+        """The held rows' weights as given, without any row totals."""
+        given = self.problem.options.weights
+        return np.ones(self.held.sum()) if given is None else given[self.held]
+
+
+def auc(fold: Fold) -> Array:
+    """Each row is split into a success and a failure, by its share of each."""
+    from parity.solver.concordance import concordance
+
+    family = fold.problem.family
+    assert isinstance(family, Binomial)
+    success = family.success[fold.held]
+    w = np.tile(family.w[fold.held], 2) * np.concatenate([success, 1 - success])
+    event = np.repeat([1.0, 0.0], len(success))[w > 0]
+    eta = np.tile(fold.eta[:, fold.held], 2)[:, w > 0]
+    return concordance(eta, 0 * event, 2 - event, event, w[w > 0])
+
+
+def harrell(fold: Fold) -> Array:
+    """As in glmnet, the offset and the strata play no part."""
+    from parity.solver.concordance import concordance
+
+    y, offset = fold.problem.y[fold.held], fold.problem.options.offset
+    eta = (fold.eta if offset is None else fold.eta - offset)[:, fold.held]
+    start = y[:, 0] if y.shape[1] == 3 else np.zeros(len(y))
+    return concordance(eta, start, y[:, -2], y[:, -1], fold.weights)
+
+
+def added_deviance(fold: Fold) -> Array:
+    """Cox, grouped: the deviance of all rows less that of the training rows, per held weight."""
+    whole = _total_deviance(fold.problem.family, fold.eta)
+    return (whole - _total_deviance(fold.training, fold.eta[:, ~fold.held])) / fold.weights.sum()
+
+
+def held_deviance(fold: Fold) -> Array:
+    """Cox, not grouped: the deviance of the held rows alone, per held weight."""
+    y, options = fold.problem.y[fold.held], fold.problem.options.for_rows(fold.held)
+    if not fold.weights @ y[:, -1]:
+        return np.zeros(len(fold.eta))
+    return 2 * Cox(y, len(y), options).loss(fold.eta[:, None, fold.held])
+
+
+def _total_deviance(family: Family, eta: Array) -> Array:
+    return 2 * family.total_weight * family.loss(eta[:, None])
+
+
+def by_fold(family: Family, measure: str, grouped: bool) -> Callable[[Fold], Array] | None:
+    """The score of a whole fold, (L,), for the measures that are not a mean over rows."""
+    if isinstance(family, Cox) and measure == "deviance":
+        return added_deviance if grouped else held_deviance
+    return {"auc": auc, "C": harrell}.get(measure)
