@@ -2,7 +2,7 @@
 #
 #   Rscript r_scripts/export_fixtures.R fixtures/data
 #
-# Needs the R package fivethirtyeight.
+# Needs the R packages fivethirtyeight, MASS and survival.
 
 folder <- commandArgs(trailingOnly = TRUE)[1]
 stopifnot(dir.exists(folder))
@@ -22,6 +22,19 @@ export("candy", candy)
 export("mtcars", datasets::mtcars)
 export("warpbreaks", datasets::warpbreaks)
 export("longley", datasets::longley)
+
+export("birthwt", subset(MASS::birthwt, select = -bwt))
+export("esoph", datasets::esoph)
+export("quine", MASS::quine)
+export("insurance", transform(MASS::Insurance, log_holders = round(log(Holders), 6), Holders = NULL))
+export("trees", datasets::trees)
+export("iris", datasets::iris)
+export("cars", MASS::Cars93[c("Type", "Price", "MPG.city", "Horsepower", "Length", "Origin")])
+by_satisfaction <- unstack(MASS::housing, Freq ~ Sat)
+export("housing", data.frame(subset(MASS::housing, Sat == "Low", Infl:Cont), by_satisfaction))
+export("savings", datasets::LifeCycleSavings)
+export("veteran", survival::veteran)
+export("heart", transform(survival::heart, age = round(age, 4), year = round(year, 4), id = NULL))
 
 # Synthetic data -----------------------------------------------------------------------------------
 # Each table has its own seed, so that adding one changes no other.
@@ -65,3 +78,40 @@ export("mixed", data.frame(
   t(t(x) * c(1, 2, 0.5, 5, 1) + c(0, 1, -1, 4, 0.5)), group, y,
   uneven = round(runif(48, 0.2, 4), 2), counts = rpois(48, 1.5), known = round(rnorm(48, 1, 2), 2)
 ))
+
+# Synthetic data for the other families ------------------------------------------------------------
+
+# Each draws a response from three linear predictors, the columns of eta.
+best_of <- function(eta) letters[max.col(eta - log(rexp(length(eta))), "first")]
+draws <- list(
+  labels = function(eta) data.frame(y = rbinom(nrow(eta), 1, plogis(eta[, 1]))),
+  counts = function(eta) data.frame(y = rpois(nrow(eta), exp(1 + eta[, 1] / 2))),
+  amounts = function(eta) data.frame(y = round(rgamma(nrow(eta), 4, exp(-eta[, 1] / 2)), 3)),
+  classes = function(eta) data.frame(y = best_of(eta)),
+  responses = function(eta) data.frame(y = round(t(t(eta + rnorm(eta)) * c(1, 5, 0.3) + 2), 3)),
+  survival = function(eta) {
+    time <- ceiling(6 * rexp(nrow(eta), exp(eta[, 1] / 2)))
+    data.frame(time, status = rbinom(nrow(eta), 1, 0.75))
+  }
+)
+slopes <- cbind(c(1.2, -0.9, 0.6, -0.5), c(-0.8, 0, 0.9, 0.6), c(0, 0.7, -0.6, 0))
+
+for (i in seq_along(draws)) {
+  kind <- names(draws)[i]
+  x <- predictors(10 + i, 72, 4, rho = 0.3)
+  x[, 4] <- x[, 4] * (runif(72) < 0.3) # mostly zeros, for the sparse suite
+  table <- data.frame(
+    t(t(x) * c(1, 2, 0.5, 5) + c(0, 1, -1, 0)), group = rep(c("a", "b", "c", "a"), 18),
+    draws[[i]](x %*% slopes), uneven = round(runif(72, 0.2, 4), 2), counts = rpois(72, 2)
+  )
+  outputs <- if (kind %in% c("classes", "responses")) 3 else 1
+  table <- data.frame(table, known = round(drop(matrix(rnorm(72 * outputs, 0.2, 0.4), 72)), 2))
+  if (kind == "survival") {
+    table$entry <- floor(table$time * runif(72) * 0.8)
+    table$site <- sample(c("north", "south", "west"), 72, replace = TRUE, prob = 3:1)
+  }
+  export(paste0("mixed-", kind), table)
+
+  x <- predictors(20 + i, 24, 26, rho = 0.2)
+  if (kind != "amounts") export(paste0("wide-", kind), data.frame(x, draws[[i]](x[, 1:4] %*% slopes)))
+}
