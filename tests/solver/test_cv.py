@@ -37,6 +37,18 @@ def both(glmnet):
 MEASURES = {
     "gaussian": ("default", "deviance", "mae"),
     "gaussian()": ("default", "mae"),
+    "binomial": ("default", "class", "auc", "mse", "mae"),
+    "binomial-counts": ("default", "class", "auc", "mse", "mae"),
+    "binomial()-counts": ("default", "mse", "mae"),
+    "poisson": ("default", "mse", "mae"),
+    "gamma": ("default",),
+    "multinomial": ("default", "class", "mse", "mae"),
+    "multinomial-counts": ("default", "class"),
+    "mgaussian-standardized": ("default", "mae"),
+    "cox": ("default", "C"),
+    "cox-efron": ("default",),
+    "cox-strata": ("default", "C"),
+    "cox-start-stop": ("default", "C"),
 }
 
 
@@ -62,8 +74,9 @@ def test_full_paths_that_stop_at_different_points(both, alpha, alignment):
     both("gaussian", alignment=alignment, alpha=alpha, nlambda=100, lambda_min_ratio=None)
 
 
-def test_relaxed_choice(both):
-    result = both("gaussian", relax=True, alpha=1)
+@pytest.mark.parametrize("name", ["gaussian", "binomial", "multinomial", "cox"])
+def test_relaxed_choice(both, name):
+    result = both(name, relax=True, alpha=1)
     chosen = result.relaxed
     assert chosen.cvm.shape == (5, 6)
     assert_array_equal(result.cvm, chosen.cvm[-1])
@@ -83,6 +96,8 @@ def test_gamma_need_not_include_one():
     [
         ("gaussian", {"foldid": np.arange(N) % 40 + 1}, "grouped=False"),
         ("gaussian", {"alignment": "fraction", "lambdas": [1, 0.1]}, "alignment='lambda'"),
+        ("binomial", {"foldid": np.arange(N) % 10 + 1, "measure": "auc"}, "'deviance'"),
+        ("cox", {"foldid": np.arange(N) % 10 + 1, "grouped": False}, "grouped=True"),
     ],
 )
 def test_settings_that_glmnet_overrides_are_overridden_with_a_warning(both, name, settings, used):
@@ -90,9 +105,24 @@ def test_settings_that_glmnet_overrides_are_overridden_with_a_warning(both, name
         both(name, **settings)
 
 
-@pytest.mark.parametrize(("name", "measure"), [("gaussian", "mse")])
+@pytest.mark.parametrize(("name", "measure"), [("gaussian", "mse"), ("cox", "deviance")])
 def test_a_fold_of_no_weight(both, name, measure):
     both(name, np.where(np.arange(N) < 2, 4, FOLDS), measure)
+
+
+@pytest.mark.parametrize(
+    ("name", "measure"), [("binomial", "auc"), ("cox", "C"), ("cox", "deviance")]
+)
+def test_a_fold_with_no_success_or_event(both, name, measure):
+    foldid = FOLDS.copy()
+    foldid[np.flatnonzero(example(name)[1].reshape(N, -1)[:, -1] == 0)[:8]] = 4
+    both(name, foldid, measure, grouped=False)
+
+
+def test_a_class_that_a_fold_takes_away_is_named():
+    labels = np.where(FOLDS == 2, "b", np.tile(["a", "c", "c"], N // 3))
+    with pytest.raises(parity.InputError, match="without fold 2: class 'b' of y has no rows"):
+        parity.cv(example("gaussian")[0], labels, "multinomial", foldid=FOLDS, **SHORT)
 
 
 def test_fold_numbers_may_start_at_zero_and_x_may_be_sparse():

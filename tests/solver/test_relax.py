@@ -14,7 +14,19 @@ def assert_mixtures_are_glmnets(glmnet, x, y, **options):
     return path
 
 
-@pytest.mark.parametrize("name", ["gaussian", "gaussian()"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gaussian",
+        "gaussian()",
+        "binomial",
+        "poisson()",
+        "multinomial",
+        "multinomial-grouped",
+        "mgaussian",
+        "cox-strata",
+    ],
+)
 def test_each_family(glmnet, name):
     x, y, options = example(name, weighted=True)
     assert_mixtures_are_glmnets(glmnet, x, y, nlambda=6, lambda_min_ratio=0.05, **options)
@@ -51,6 +63,13 @@ def test_between_the_knots_the_refit_is_least_squares_on_the_true_active_set():
     assert_allclose(path.relaxed.coef(s), refit)
     assert_allclose(path.predict(x, s, gamma=0.3), design @ (0.3 * penalised + 0.7 * refit))
     assert_array_equal(path.coefs, parity.fit(x, y, nlambda=3).coefs)
+
+
+def test_a_set_that_separates_the_classes_takes_the_last_refit():
+    x = example("gaussian")[0]
+    with pytest.warns(UserWarning, match="have no relaxed fit"):
+        path = parity.fit(x, x[:, 0] + x[:, 1] > 1, "binomial", relax=True, nlambda=20)
+    assert path.df.max() >= 2 > path.relaxed.df.max()
 
 
 def test_refusals():
