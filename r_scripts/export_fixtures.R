@@ -115,3 +115,14 @@ for (i in seq_along(draws)) {
   x <- predictors(20 + i, 24, 26, rho = 0.2)
   if (kind != "amounts") export(paste0("wide-", kind), data.frame(x, draws[[i]](x[, 1:4] %*% slopes)))
 }
+
+# Columns that bring out glmnet's defects, with a response for each family.
+x <- predictors(30, 60, 4)
+eta <- x %*% slopes
+export("awkward", data.frame(
+  x, far = 1e8 + round(rnorm(60), 3), tiny = 1e-9 * round(x[, 1] + rnorm(60), 3),
+  hundreds = 100 + round(x[, 1] + rnorm(60), 3), flat = c(0, rep(0.7, 59)),
+  all_but_first = c(0, round(runif(59, 0.2, 4), 2)), three = 3, spike = c(37, rep(0, 59)),
+  y = response(x, c(3, -2, 1)), label = draws$labels(eta)$y, count = draws$counts(eta)$y,
+  with(draws$survival(eta), data.frame(time = time + 255, status))
+))

@@ -42,36 +42,24 @@ sparse_matrix <- function(data, indices, indptr, shape) {
 
 # glmnet's error shrinks as the square root of thresh. At too small a value rounding can keep it from
 # ever stopping, so a fit that runs out of passes is tried again with the next settings.
-tight_settings <- function(family) {
-  name <- if (is.character(family)) family else family$family
+tight_attempts <- function(x, args) {
+  attempts <- function(thresh, maxit) Map(list, thresh = thresh, maxit = maxit)
+  name <- if (is.character(args$family)) args$family else args$family$family
   if (name %in% c("gaussian", "mgaussian")) {
-    return(list(list(thresh = 1e-28, maxit = 1e6), list(thresh = 1e-24, maxit = 1e7)))
+    return(attempts(c(1e-28, 1e-24), c(round(min(2e7, max(1e6, 4e9 / prod(dim(x))))), 1e7)))
   }
-  list(
-    list(thresh = 1e-24, maxit = 2e5), list(thresh = 1e-20, maxit = 1e6),
-    list(thresh = 1e-16, maxit = 1e6)
-  )
-}
-
-# Family objects reweight in an outer loop, which stops when the objective does. With a canonical
-# link that is Newton's method, and exact by then. With any other it is still 1e-8 away, so it is
-# given a fixed number of rounds instead, and its warning that they ran out means nothing.
-# Version 4 fits stratified and start-stop Cox models in the same loop.
-tighten_reweighting <- function(family) {
-  canonical <- c("gaussian identity", "binomial logit", "poisson log")
-  if (is.character(family) || paste(sub("quasi", "", family$family), family$link) %in% canonical) {
-    glmnet.control(epsnr = 1e-15, mxitnr = 200)
-  } else {
-    glmnet.control(epsnr = 0, mxitnr = 30)
+  # At lambda 0, version 5's Cox fit is exact by 1e-16, and below that it never stops.
+  if (name == "cox" && IS_5 && (args$relax || any(args[["lambda"]] == 0))) {
+    return(attempts(c(1e-16, 1e-14), c(2e5, 1e6)))
   }
+  attempts(c(1e-24, 1e-20, 1e-16), c(5e5, 1e6, 1e6))
 }
 
 # Evaluate `code`, and return its value or error message with the warnings that it gave.
 observed <- function(code) {
   warnings <- character()
   keep <- function(w) {
-    expected <- glmnet.control()$epsnr == 0 && grepl("did not converge|epsnr", conditionMessage(w))
-    if (!expected) warnings <<- c(warnings, conditionMessage(w))
+    warnings <<- c(warnings, conditionMessage(w))
     invokeRestart("muffleWarning")
   }
   outcome <- tryCatch(
@@ -85,7 +73,14 @@ observed <- function(code) {
 
 run <- function(fitter, x, y, args, convergence) {
   glmnet.control(factory = TRUE)
-  if (length(convergence)) tighten_reweighting(args$family)
+  # Family objects, and version 4's harder Cox models, reweight in a loop outside `thresh`. It ends
+  # when the objective stops changing, or else after a given number of `rounds`.
+  if (!is.null(args$rounds)) {
+    glmnet.control(epsnr = 0, mxitnr = args$rounds)
+    args$rounds <- NULL
+  } else if (length(convergence)) {
+    glmnet.control(epsnr = 1e-15, mxitnr = 200)
+  }
   args <- c(args, convergence)
   if (IS_5) {
     moved <- names(args) %in% CONTROLLED
@@ -95,7 +90,7 @@ run <- function(fitter, x, y, args, convergence) {
 }
 
 converged <- function(fitter, x, y, args, tight) {
-  for (convergence in if (tight) tight_settings(args$family) else list(list())) {
+  for (convergence in if (tight) tight_attempts(x, args) else list(list())) {
     outcome <- run(fitter, x, y, args, convergence)
     if (!outcome$out_of_passes) break
   }
@@ -124,7 +119,7 @@ fit_glmnet <- function(x, y, args, tight) {
     outcome$notes <- "the first lambda of a short path is mislabelled, so it was read from a longer one"
   }
   coefs <- by_lambda(fit$beta)
-  intercepts <- if (is.matrix(fit$a0)) t(fit$a0) else if (is.null(fit$a0)) 0 * coefs[, 1] else fit$a0
+  intercepts <- if (is.null(fit$a0)) 0 * fit$dev.ratio else t(fit$a0)
   # An mgaussian fit with no nonzero coefficient holds a function in `df`.
   df <- if (is.numeric(fit$df)) fit$df else 0 * fit$dev.ratio
   c(outcome[names(outcome) != "value"], list(

@@ -60,17 +60,20 @@ def equivalent(problem: Problem, ours: Solution, theirs: Solution, tolerance: fl
     if strength > 0 and abs(costs[0] - costs[1]) > slack:
         return False
     change = (ours.coefs[0] - theirs.coefs[0]) * problem.spread
-    visible = _visible_directions(problem, flat)
+    # The group penalty is curved along a shift across the classes, which the loss cannot see.
+    visible = _visible_directions(problem, flat, family.grouped * strength * penalty.l1 > 0)
     change[flat] = visible @ (visible.T @ change[flat])
     return bool(np.max(np.abs(change) / problem.spread * units) <= tolerance)
 
 
-def _visible_directions(problem: Problem, flat: Mask) -> Array:
+def _visible_directions(problem: Problem, flat: Mask, curved: Mask) -> Array:
     """An orthonormal basis, (m, rank), of the moves in m coefficients that change the loss."""
     outputs, columns = np.nonzero(flat)
     effects = np.zeros((len(columns), problem.k, problem.n))
     for i, (k, j) in enumerate(zip(outputs.tolist(), columns.tolist(), strict=True)):
         effects[i, k] = (column(problem.x, j) - problem.centre[j]) / problem.spread[j]
-    effects = problem.family.identified(effects) * np.sqrt(problem.family.w)
+    free = ~curved[columns]
+    effects[free] = problem.family.identified(effects[free])
+    effects *= np.sqrt(problem.family.w)
     basis, sizes, _ = np.linalg.svd(effects.reshape(len(columns), -1), full_matrices=False)
     return basis[:, sizes > _FLAT]

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from parity.candidates.answer import Answer, CandidateError
+from parity.candidates.convention import PREDICTED_ROWS, RELAXED
 from parity.compare.distance import differences, prediction_differences
 from parity.compare.result import Worst, storable
 from parity.compare.solution import Solution
 from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
+from parity.solver.cv_result import DEFAULT_GAMMA, choose
+from parity.solver.measures import observed_and_fitted
+
+_PMIN = 1e-9  # glmnet.control()$pmin
+_TIED_CLASSES = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +31,9 @@ class Paired:
     agreeing: Mask
     #: False where the two sides are different optima of one problem.
     unique: bool
+    #: Everything that each side returned.
+    our_answer: Answer
+    their_answer: Answer
 
 
 @dataclass(frozen=True)
@@ -39,8 +49,14 @@ def relative(_: Paired | None, ours: Array, theirs: Array) -> Array:
     return np.abs(ours - theirs) / np.where(size > 0, size, 1)
 
 
-def _absolute(_: Paired, ours: Array, theirs: Array) -> Array:
-    return np.abs(ours - theirs)
+def _dev_ratio(paired: Paired, ours: Array, theirs: Array) -> Array:
+    """glmnet's deviance clips probabilities, so an outlier's lambdas are left uncompared."""
+    problem, diffs = paired.problem, np.abs(ours - theirs)
+    if "class" in problem.family.measures and diffs.max() > _PMIN:
+        eta = problem.eta(paired.theirs.intercepts, paired.theirs.coefs)
+        observed, fitted = observed_and_fitted(problem.family, eta)
+        diffs[((fitted < _PMIN) & (observed * problem.family.w > 0)).any(axis=(1, 2))] = 0
+    return diffs
 
 
 def _df(paired: Paired, ours: Array, theirs: Array) -> Array:
@@ -63,6 +79,43 @@ def _response(paired: Paired, ours: Array, theirs: Array) -> Array:
     )
 
 
+def _class(paired: Paired, ours: Array, theirs: Array) -> Array:
+    """Rounding decides between equally likely classes, as at lambda max in balanced data."""
+    problem = paired.problem
+    eta = problem.eta(paired.theirs.intercepts, paired.theirs.coefs)
+    fitted = observed_and_fitted(problem.family, eta)[1][..., :PREDICTED_ROWS]
+    tied = fitted >= fitted.max(axis=1, keepdims=True) - _TIED_CLASSES
+    named = ours[:, None] == np.arange(fitted.shape[1])[:, None]
+    return (ours != theirs) * 1.0 * ~((tied & named).any(axis=1) & (tied.sum(axis=1) > 1))
+
+
+def _relaxed_table(paired: Paired, ours: Array, theirs: Array) -> Array:
+    """With no penalty, nothing fixes a shift of a column's coefficients across the classes."""
+    family = paired.problem.family
+    if family.outputs:
+        ours = theirs + family.identified((ours - theirs).transpose(0, 2, 1)).transpose(0, 2, 1)
+    return _coefficient_table(paired, ours, theirs)
+
+
+def _standard_error(scores: str, paired: Paired, ours: Array, theirs: Array) -> Array:
+    """Relative to the score, since a standard error can be 0."""
+    size = np.maximum(np.abs(paired.their_answer.arrays[scores]), theirs)
+    return np.abs(ours - theirs) / size
+
+
+def _chosen(prefix: str, name: str, paired: Paired, ours: Array, theirs: Array) -> Array:
+    """Rounding decides between tied scores. So glmnet's choice may differ where its own scores,
+    with near ties counted as ties, lead to the candidate's."""
+    arrays = paired.their_answer.arrays
+    cvm, cvsd = np.atleast_2d(arrays[f"{prefix}cvm"], arrays[f"{prefix}cvsd"])
+    # The answer does not name its measure, but glmnet's own choice shows which way is better.
+    at = np.abs(arrays["cv_lambdas"] - arrays["lambda_min"]).argmin()
+    loss = cvm if arrays["cvm"][at] == arrays["cvm"].min() else -cvm
+    row, column = choose(loss, cvsd)[name.endswith("1se")]
+    tied = DEFAULT_GAMMA[row] if name.startswith("gamma") else arrays["cv_lambdas"][column]
+    return np.minimum(relative(None, ours, theirs), relative(None, ours, np.array(tied)))
+
+
 def _coefficient_table(paired: Paired, ours: Array, theirs: Array) -> Array:
     problem = paired.problem
     a, b = (Solution(np.zeros(len(t)), *problem.stack(t[:, 0], t[:, 1:])) for t in (ours, theirs))
@@ -73,23 +126,30 @@ def _coefficient_table(paired: Paired, ours: Array, theirs: Array) -> Array:
 
 
 QUANTITIES = {
-    "dev_ratio": Quantity(_absolute, by_lambda=True),
+    "dev_ratio": Quantity(_dev_ratio, by_lambda=True),
     "df": Quantity(_df, by_lambda=True),
     "link": Quantity(_link, by_lambda=True),
     "response": Quantity(_response, by_lambda=True),
-    "class": Quantity(_absolute, by_lambda=True),
+    "class": Quantity(_class, by_lambda=True),
     "interpolated": Quantity(_coefficient_table),
     "cv_lambdas": Quantity(relative),
-    "cvm": Quantity(relative),
-    "cvsd": Quantity(relative),
-    "lambda_min": Quantity(relative),
-    "lambda_1se": Quantity(relative),
+    **{name: Quantity(_relaxed_table, by_lambda=True) for name in RELAXED},
+    **{f"{prefix}cvm": Quantity(relative) for prefix in ("", "relaxed_")},
+    **{f"{p}cvsd": Quantity(partial(_standard_error, f"{p}cvm")) for p in ("", "relaxed_")},
+    **{
+        prefix + name: Quantity(partial(_chosen, prefix, name))
+        for prefix, axis in (("", "lambda"), ("relaxed_", "lambda"), ("relaxed_", "gamma"))
+        for name in (f"{axis}_min", f"{axis}_1se")
+    },
 }
 
 
-def compare(paired: Paired, ours: Answer, theirs: Answer) -> Iterator[tuple[float, Worst]]:
+def compare(paired: Paired) -> Iterator[tuple[float, Worst]]:
     """The largest difference in each quantity that both sides gave."""
+    ours, theirs = paired.our_answer, paired.their_answer
     for name, quantity in QUANTITIES.items():
+        if ours.failure and name in theirs.arrays and name not in ours.arrays:
+            raise CandidateError(f"it gave no {name}, and reported a failure: {ours.failure}")
         if name not in ours.arrays or name not in theirs.arrays:
             continue
         a, b = np.atleast_1d(ours.arrays[name], theirs.arrays[name])

@@ -13,6 +13,7 @@ from parity.compare.solution import Solution, from_candidate, from_glmnet, terms
 from parity.model.arrays import Array, Mask
 from parity.model.certificate import OPTIMAL, Certificate, certify
 from parity.model.problem import Problem
+from parity.oracle.defects import Defect
 from parity.oracle.source import Reference
 
 DEFAULT_TOLERANCE = 1e-6
@@ -40,6 +41,12 @@ class Comparison:
     @cached_property
     def by_lambda(self) -> Array:
         return self.diffs.max(axis=1)
+
+    @cached_property
+    def defects(self) -> dict[Defect, Mask]:
+        """The catalogued defects that the candidate's path runs into, and at which lambdas."""
+        struck = {d: d.strikes(self.problem, self.ours.coefs) for d in self.reference.defects}
+        return {defect: where for defect, where in struck.items() if where.any()}
 
     def worst_coefficient(self, among: Mask) -> tuple[float, Worst]:
         point = int(np.where(among, self.by_lambda, -1).argmax())
@@ -100,10 +107,9 @@ def judge(c: Comparison) -> Judgement:
         return Judgement("mismatch", message)
     found = []
     if c.shared and broken is None:
-        paired = quantities.Paired(
-            c.problem, c.ours[: c.shared], c.theirs[: c.shared], agree | alike, not alike.any()
-        )
-        found = list(quantities.compare(paired, c.answer, c.reference.answer))
+        sides, answers = (c.ours[: c.shared], c.theirs[: c.shared]), (c.answer, c.reference.answer)
+        paired = quantities.Paired(c.problem, *sides, agree | alike, not alike.any(), *answers)
+        found = list(quantities.compare(paired))
     compared = ("coefs", *(worst.term for _, worst in found)) if c.shared else ()
     diff, worst = max(found, key=lambda item: item[0], default=(0.0, None))
     if worst and diff > c.tolerance:
@@ -124,7 +130,10 @@ def _classify(c: Comparison) -> tuple[Mask, Mask, Mask]:
     alike = ~agree & (np.maximum(ours, theirs) <= max(c.tolerance, OPTIMAL))
     for i in np.flatnonzero(alike):
         alike[i] = equivalent(c.problem, c.ours[i : i + 1], c.theirs[i : i + 1], c.tolerance)
-    return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & (theirs > OPTIMAL)
+    # Where the objective is nearly flat, a defect can move glmnet and still leave a small residual.
+    struck = np.any([where[: c.shared] for where in c.defects.values()], axis=0)
+    behind = (theirs > OPTIMAL) | (struck & (theirs > 100 * ours + 1e-12))
+    return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & behind
 
 
 def _breakdown(c: Comparison) -> str | None:
@@ -140,7 +149,7 @@ def _breakdown(c: Comparison) -> str | None:
 
 
 def _whole_path_defect(c: Comparison) -> bool:
-    return any(not defect.first_point_only for defect in c.reference.defects)
+    return any(defect.whole_path for defect in c.defects)
 
 
 def _wrong_lambdas(c: Comparison, broken: bool) -> Judgement | None:
@@ -169,8 +178,8 @@ def _glmnet_off(
     reference = c.reference
     covering = [
         defect
-        for defect in reference.defects
-        if not defect.first_point_only or not (broken or off[1:].any())
+        for defect, where in c.defects.items()
+        if (defect.whole_path or not broken) and not (off & ~where[: c.shared]).any()
     ]
     excuse = None
     if covering and not reference.crashed:

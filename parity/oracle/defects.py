@@ -6,7 +6,15 @@ An entry excuses a difference only where the candidate is certified optimal and 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from parity.model.arrays import Array, Mask, is_sparse
 from parity.model.problem import Problem
+from parity.oracle.reformulations import FAR_FROM_ZERO, MAX_DENSE
+
+
+def _everywhere(_: Problem, coefs: Array) -> Mask:
+    return np.ones(len(coefs), dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -14,13 +22,76 @@ class Defect:
     name: str
     summary: str
     #: The precondition, as narrow as it can be stated.
-    applies: Callable[[Problem], bool]
+    applies: Callable[[Problem], bool | np.bool_]
+    #: The lambdas that it can reach, given the optimum (L, K, p). All the others must still match.
+    strikes: Callable[[Problem, Array], Mask] = _everywhere
+    #: True where it can also spoil the lambdas themselves, the path's length and its summaries.
+    whole_path: bool = False
     #: The glmnet versions that have it; empty for all.
     versions: tuple[str, ...] = ()
-    #: True where only the first lambda is wrong, so that all the others must still match.
-    first_point_only: bool = False
-    #: Where glmnet hangs: the seconds after which to stop waiting.
-    time_limit: float | None = None
+    #: True where nothing in glmnet's answer can be compared, so that it is not asked.
+    voids_answer: bool = False
+
+
+def _first_point(_: Problem, coefs: Array) -> Mask:
+    return np.arange(len(coefs)) == 0
+
+
+def _limited(problem: Problem) -> Mask:
+    """The columns that are in use and have a limit."""
+    lower, upper = problem.penalty.lower, problem.penalty.upper
+    return (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
+
+
+def _unpenalised(problem: Problem) -> Mask:
+    penalty = problem.penalty
+    return (penalty.l1 + penalty.l2 == 0) & (penalty.lower < penalty.upper)
+
+
+def _at_nonzero_limit(problem: Problem, coefs: Array) -> Mask:
+    on_limit = [
+        np.isclose(coefs, b, atol=0) for b in (problem.penalty.lower, problem.penalty.upper)
+    ]
+    return np.any((on_limit[0] | on_limit[1]) & (coefs != 0), axis=(1, 2))
+
+
+def _large_risks(problem: Problem, coefs: Array) -> Mask:
+    eta = problem.eta(np.zeros(coefs.shape[:2]), coefs)
+    return np.abs(eta[:, 0, problem.family.w > 0]).max(axis=1) > 20
+
+
+def _extreme_offset(problem: Problem) -> bool:
+    offset = problem.options.offset
+    if problem.options.family != "binomial" or offset is None:
+        return False
+    null = problem.family.starting_intercept() if problem.intercept else 0
+    return bool(np.abs(offset + null).max() > 35)
+
+
+def _is_stepwise_cox(problem: Problem) -> bool:
+    """The Cox models that version 4 fits as it does family objects."""
+    is_cox = problem.options.family == "cox"
+    return is_cox and (problem.options.strata is not None or problem.y.shape[1] == 3)
+
+
+def _has_tied_events(problem: Problem) -> bool:
+    times = problem.y[problem.y[:, -1] == 1, -2]
+    return len(np.unique(times)) < len(times)
+
+
+def _has_tiny_column(problem: Problem) -> bool:
+    return bool(
+        ((problem.moments.sd < 1e-7) & (problem.penalty.lower < problem.penalty.upper)).any()
+    )
+
+
+def _stays_sparse(problem: Problem) -> bool:
+    return is_sparse(problem.x) and problem.n * problem.p > MAX_DENSE
+
+
+def _far_from_zero(problem: Problem) -> bool:
+    moments = problem.moments
+    return bool(((np.abs(moments.mean) > FAR_FROM_ZERO * moments.sd) & ~moments.constant).any())
 
 
 CATALOGUE = (
@@ -28,7 +99,75 @@ CATALOGUE = (
         "ridge-first-lambda",
         "for alpha below 0.001, the first point of glmnet's own path is the fit at lambda = Inf",
         lambda problem: problem.options.lambdas is None and problem.options.alpha < 0.001,
-        first_point_only=True,
+        _first_point,
+    ),
+    Defect(
+        "grouped-limits",
+        "the group penalty is not minimised where a limit other than 0 binds",
+        lambda problem: problem.family.grouped and _limited(problem).any(),
+        _at_nonzero_limit,
+    ),
+    Defect(
+        "multinomial-unpenalised-limit",
+        "an ungrouped multinomial fit fails when an unpenalised column has a limit",
+        lambda problem: (
+            problem.options.family == "multinomial"
+            and not problem.family.grouped
+            and (_limited(problem) & _unpenalised(problem)).any()
+        ),
+        whole_path=True,
+    ),
+    Defect(
+        "binomial-extreme-offset",
+        "an offset that rounds a probability to 0 or 1 derails the fit",
+        _extreme_offset,
+        whole_path=True,
+    ),
+    Defect(
+        "cox-large-risks",
+        "a Cox fit leaves the optimum once the linear predictor is very large",
+        lambda problem: problem.options.family == "cox",
+        _large_risks,
+        whole_path=True,
+        versions=("5.0",),
+    ),
+    Defect(
+        "cox-lambda-max",
+        "the lambdas come from a fit of the unpenalised columns with Efron's ties, not Breslow's",
+        lambda problem: (
+            problem.options.lambdas is None
+            and _is_stepwise_cox(problem)
+            and _unpenalised(problem).any()
+            and _has_tied_events(problem)
+        ),
+        whole_path=True,
+        versions=("4.1-10",),
+        voids_answer=True,
+    ),
+    Defect(
+        "cox-uncentred",
+        "a Cox fit stops short on uncentred columns, and this x is too large to centre",
+        lambda problem: problem.options.family == "cox" and _stays_sparse(problem),
+        whole_path=True,
+    ),
+    Defect(
+        "sparse-large-mean",
+        "a sparse column far from 0 loses digits, and this x is too large to make dense",
+        lambda problem: _stays_sparse(problem) and _far_from_zero(problem),
+        whole_path=True,
+    ),
+    Defect(
+        "object-tiny-column",
+        "a family object takes a column in very small units for a constant",
+        lambda problem: problem.family.is_object and _has_tiny_column(problem),
+        whole_path=True,
+    ),
+    Defect(
+        "object-tiny-column",
+        "a stratified or start-stop Cox fit takes a column in very small units for a constant",
+        lambda problem: _is_stepwise_cox(problem) and _has_tiny_column(problem),
+        whole_path=True,
+        versions=("4.1-10",),
     ),
 )
 

@@ -11,9 +11,13 @@ from typing import Any
 import numpy as np
 
 from parity.model.arrays import is_sparse
+from parity.model.families.binomial import Logit
+from parity.model.options import Options
 
 #: A sparse matrix of more entries than this, zeros included, is never made dense.
 MAX_DENSE = 50_000_000
+#: A sparse column is fitted inaccurately once its size is this many times its range.
+FAR_FROM_ZERO = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +70,25 @@ def zeroed_constants(call: Call) -> Call | None:
     return call.but("a constant column would go unnoticed, so it was set to zero", x=x)
 
 
+def made_dense(call: Call) -> Call | None:
+    if not is_sparse(call.x) or np.prod(call.x.shape) > MAX_DENSE:
+        return None
+    low, high = _extremes(call.x[_weights(call) > 0])
+    if call.options["family"] == "cox":
+        return call.but("a sparse x cannot be centred, so it was made dense", x=call.x.toarray())
+    if (np.abs(high) > FAR_FROM_ZERO * (high - low)).any():
+        note = "a sparse column far from 0 loses digits, so x was made dense"
+        return call.but(note, x=call.x.toarray())
+    return None
+
+
 def centred_for_cox(call: Call) -> Call | None:
     """The partial likelihood cannot see a shift in a column."""
-    if call.options["family"] != "cox" or (is_sparse(call.x) and np.prod(call.x.shape) > MAX_DENSE):
+    if call.options["family"] != "cox" or is_sparse(call.x):
         return None
-    x = call.x.toarray() if is_sparse(call.x) else call.x
-    dense = " and made dense" if is_sparse(call.x) else ""
     return call.but(
-        f"Cox fits go wrong on uncentred columns, so x was centred{dense}",
-        x=x - np.average(x, axis=0, weights=_weights(call)),
+        "Cox fits go wrong on uncentred columns, so x was centred",
+        x=call.x - np.average(call.x, axis=0, weights=_weights(call)),
     )
 
 
@@ -90,20 +104,21 @@ def ranked_times(call: Call) -> Call | None:
     )
 
 
-def centred_offset(call: Call) -> Call | None:
-    """The intercept absorbs a shift in the offset."""
-    options = call.options
-    if options["family"] != "binomial" or options["offset"] is None or not options["intercept"]:
+def shifted_offset(call: Call) -> Call | None:
+    """glmnet seeks the null intercept from 0, and can diverge. The offset is shifted to make it 0."""
+    options, offset = call.options, call.options["offset"]
+    if options["family"] != "binomial" or offset is None or not options["intercept"]:
         return None
-    w = _weights(call)
-    success = call.y if call.y.ndim == 1 else call.y[:, 1] / np.maximum(call.y.sum(axis=1), 1e-300)
-    # glmnet's search for the null intercept starts from 0, and can diverge if that is far off.
-    shift = np.average(options["offset"], weights=w) - np.log((w @ success) / (w @ (1 - success)))
-    if abs(shift) < 1:
+    if (reach := np.abs(offset).max()) <= 1:
         return None
+    from scipy.optimize import brentq
+
+    family = Logit(call.y, len(offset), Options("binomial", weights=options["weights"]))
+    reach += abs(family.null_eta()) + 1
+    shift = brentq(lambda by: family.gradient(offset[None, None] - by).sum(), -reach, reach)
     return call.but(
-        "a large binomial offset can hang the fit, so its mean was moved into the intercept",
-        options=options | {"offset": options["offset"] - shift},
+        "a large binomial offset can hang the fit, so part of it was moved into the intercept",
+        options=options | {"offset": offset - shift},
         absorbed=float(shift),
     )
 
@@ -111,9 +126,10 @@ def centred_offset(call: Call) -> Call | None:
 #: Applied in this order to the reference, and never to glmnet as a candidate.
 REFORMULATIONS: tuple[Callable[[Call], Call | None], ...] = (
     zeroed_constants,
+    made_dense,
     centred_for_cox,
     ranked_times,
-    centred_offset,
+    shifted_offset,
 )
 
 

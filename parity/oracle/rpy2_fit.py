@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from parity.model.certificate import OPTIMAL, certify
+from parity.model.problem import Problem
 from parity.model.spelling import parse_family
 from parity.oracle.reformulations import REFORMULATIONS, Call, two_columns, with_zero_column
 from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
 _OUT_OF_PASSES = "a fit ran out of passes"
+_UNSETTLED = "algorithm did not converge"
 
 
 class GlmnetFit:
@@ -29,8 +32,14 @@ class GlmnetFit:
         self.lambdas, self.dev_ratio, self.df = (
             to_numpy(outcome[name]) for name in ("lambdas", "dev_ratio", "df")
         )
-        self.intercepts = to_numpy(outcome["intercepts"]) - self._absorbed
         self.coefs = to_numpy(outcome["coefs"])[:, : self._p]
+        if self.failure and np.isinf(self.lambdas[0]):  # a placeholder, whose shapes are arbitrary
+            self.intercepts = self.coefs = self.lambdas = np.empty(0)
+            return
+        if options["family"] == "mgaussian":  # a single response has no axis of its own in R
+            self.coefs = np.atleast_3d(self.coefs)
+        shape = (len(self.lambdas), *self.coefs.shape[2:])
+        self.intercepts = to_numpy(outcome["intercepts"]).reshape(shape) - self._absorbed
 
     def interpolate(self, s: Any, gamma: float = 1.0) -> Any:
         table = to_numpy(call_r("coef_at", self._fit, s, gamma))
@@ -43,6 +52,31 @@ class GlmnetFit:
         x = with_zero_column(x) if self._p == 1 else x
         offset = None if offset is None else offset - self._absorbed
         return to_numpy(call_r("predict_at", self._fit, x, s, type, offset))
+
+
+def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
+    """Without a canonical link, glmnet's reweighting closes in slowly, and its test on the objective
+    ends it 1e-8 short. A fixed number of rounds usually ends on the optimum, so that goes first."""
+    spec = parse_family(options["family"])
+    if spec.link in (None, "identity", "logit") or spec.name.endswith("poisson"):
+        return GlmnetFit(x, y, tight=True, **options)
+    problem = Problem.build(x, y, **options)
+    fit = GlmnetFit(x, y, tight=True, rounds=30, **options)
+    if _is_optimal(problem, fit):
+        fit.notes = [note for note in fit.notes if _UNSETTLED not in note and "epsnr" not in note]
+        return fit
+    fit = GlmnetFit(x, y, tight=True, **options)
+    if any(_UNSETTLED in note for note in fit.notes) and not _is_optimal(problem, fit):
+        fit.failure = f"its {_UNSETTLED}"
+    return fit
+
+
+def _is_optimal(problem: Problem, fit: GlmnetFit) -> bool:
+    """The first point of glmnet's own path is left aside: it is not solved at its label."""
+    if fit.failure:
+        return False
+    kkt = certify(problem, fit.lambdas, *problem.stack(fit.intercepts, fit.coefs)).kkt
+    return bool((kkt[problem.options.lambdas is None :] <= OPTIMAL).all())
 
 
 def _cv(x: Any, y: Any, *, tight: bool, **options: Any) -> dict[str, Any]:
@@ -100,12 +134,10 @@ def _versions() -> dict[str, str]:
     return to_dict(call_r("versions"))
 
 
-def _candidate(tight: bool) -> Any:
-    function: Any = partial(GlmnetFit, tight=tight)
-    function.cv = partial(_cv, tight=tight)
-    function.versions = _versions
-    return function
+def _candidate(fit: Any, tight: bool) -> Any:
+    fit.cv, fit.versions = partial(_cv, tight=tight), _versions
+    return fit
 
 
-tight = _candidate(tight=True)
-default = _candidate(tight=False)
+tight = _candidate(_tight_fit, tight=True)
+default = _candidate(partial(GlmnetFit, tight=False), tight=False)

@@ -63,7 +63,7 @@ class Oracle:
 
     def live(self) -> LiveGlmnet:
         if self._live is None:
-            self._live = LiveGlmnet(self._version)
+            self._live = LiveGlmnet(self._version, timeout=self._timeout)
         self._live.start()
         return self._live
 
@@ -86,7 +86,8 @@ class Oracle:
     def _ask(self, problem: Problem, queries: Queries) -> Reference:
         glmnet = self.live()
         known = defects.applicable(problem, glmnet.versions["glmnet"])
-        glmnet.timeout = min([self._timeout, *(d.time_limit for d in known if d.time_limit)])
+        if any(defect.voids_answer for defect in known):
+            return Reference(_nothing("it was not asked"), "live", glmnet.versions, known)
         for _ in range(2):  # R may have been killed from outside
             try:
                 return Reference(glmnet.answer(problem, queries), "live", glmnet.versions, known)
@@ -104,7 +105,7 @@ def _load(path: Path, _modified: int) -> recordings.Recording | None:
     return recordings.load(path)
 
 
-def _nothing(error: Exception) -> Answer:
+def _nothing(error: Exception | str) -> Answer:
     return Answer(
         {name: np.empty(0) for name in ("lambdas", "intercepts", "coefs")}, (), str(error)
     )

@@ -10,8 +10,9 @@ from parity.model.arrays import Array
 from parity.model.options import choice
 from parity.model.path import CoefPath
 
+DEFAULT_GAMMA = (0.0, 0.25, 0.5, 0.75, 1.0)
 #: Scores this close, relatively, are tied but for the order in which they were summed.
-TIED = 1e-12
+_TIED = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +83,12 @@ class CrossValidation:
         return s, chosen if gamma is None else gamma
 
 
-def choose(loss: Array, error: Array, tied: float = TIED) -> list[tuple[int, int]]:
+def choose(loss: Array, error: Array) -> list[tuple[int, int]]:
     """The (gamma, lambda) positions of the least loss, (G, L), and of the simplest fit within one
     standard error of it. The larger lambda is preferred, and then the larger gamma."""
 
     def simplest(bound: float) -> tuple[int, int]:
-        within = loss <= bound + tied * abs(bound)
+        within = loss <= bound + _TIED * abs(bound)
         column = int(within.any(axis=0).argmax())
         return int(np.flatnonzero(within[:, column])[-1]), column
 

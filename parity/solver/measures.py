@@ -20,7 +20,7 @@ GAINS = ("auc", "C")
 _FLOOR, _OBJECT_FLOOR = 1e-5, float(np.finfo(float).eps)
 
 
-def _observed_and_fitted(family: Family, eta: Array) -> tuple[Array, Array]:
+def observed_and_fitted(family: Family, eta: Array) -> tuple[Array, Array]:
     """(K, n) and (L, K, n). The family "binomial" counts both of its classes; its objects one."""
     fitted = family.mean(eta)
     if isinstance(family, Multinomial):
@@ -36,11 +36,11 @@ def _both(success: Array) -> Array:
 
 
 def _mse(family: Family, eta: Array) -> Array:
-    return np.square(np.subtract(*_observed_and_fitted(family, eta))).sum(axis=1)
+    return np.square(np.subtract(*observed_and_fitted(family, eta))).sum(axis=1)
 
 
 def _mae(family: Family, eta: Array) -> Array:
-    return np.abs(np.subtract(*_observed_and_fitted(family, eta))).sum(axis=1)
+    return np.abs(np.subtract(*observed_and_fitted(family, eta))).sum(axis=1)
 
 
 def _deviance(family: Family, eta: Array) -> Array:
@@ -48,7 +48,7 @@ def _deviance(family: Family, eta: Array) -> Array:
         return 2 * family.row_losses(eta[:, 0])
     if family.least_squares:
         return _mse(family, eta)
-    observed, fitted = _observed_and_fitted(family, eta)
+    observed, fitted = observed_and_fitted(family, eta)
     floor = _FLOOR
     if family.is_object:
         observed, fitted, floor = _both(observed), _both(fitted), _OBJECT_FLOOR
@@ -58,7 +58,7 @@ def _deviance(family: Family, eta: Array) -> Array:
 
 
 def _misclassified(family: Family, eta: Array) -> Array:
-    observed, _ = _observed_and_fitted(family, eta[:0])
+    observed, _ = observed_and_fitted(family, eta[:0])
     return 1 - np.take_along_axis(observed[None], family.predictions(eta)["class"], axis=1)[:, 0]
 
 

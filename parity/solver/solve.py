@@ -11,7 +11,7 @@ from parity.model.problem import Problem
 from parity.solver.least_squares import LeastSquares
 from parity.solver.newton import Newton
 from parity.solver.relax import relax
-from parity.solver.scaled import Block, Engine, Scaled
+from parity.solver.scaled import Block, Engine, Null, Scaled
 from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk
 
@@ -22,9 +22,9 @@ def solve(problem: Problem) -> CoefPath:
     if options.relax:
         return relax(problem, solve)
     scaled = Scaled.of(problem)
-    engine: Engine = LeastSquares(scaled) if problem.family.least_squares else Newton(scaled)
+    engine = _engine(scaled)
     null = engine.null()
-    lambdas = default_lambdas(scaled, null) if options.lambdas is None else options.lambdas
+    lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
     for block in walk(scaled, engine, null, lambdas):
         blocks.append(block)
@@ -46,6 +46,23 @@ def solve(problem: Problem) -> CoefPath:
         refit=_Refit(problem, _fingerprint(problem)),
         first_knot=_coefficients(scaled, [null.block], 1) if starts_at_infinity else None,
     )
+
+
+def _engine(scaled: Scaled) -> Engine:
+    return LeastSquares(scaled) if scaled.problem.family.least_squares else Newton(scaled)
+
+
+def _own_lambdas(scaled: Scaled, null: Null) -> Array:
+    """For ridge, glmnet's named families other than "gaussian" find λmax before they fit the
+    unpenalised columns."""
+    problem = scaled.problem
+    early = problem.options.family != "gaussian" and not problem.family.is_object
+    if early and problem.options.alpha == 0 and scaled.unpenalised.any():
+        penalty, free = problem.penalty, scaled.unpenalised
+        lower, upper = (np.where(free, 0.0, limit) for limit in (penalty.lower, penalty.upper))
+        scaled = Scaled.of(replace(problem, penalty=replace(penalty, lower=lower, upper=upper)))
+        null = _engine(scaled).null()
+    return default_lambdas(scaled, null)
 
 
 def _coefficients(scaled: Scaled, blocks: list[Block], length: int) -> tuple[Array, Array]:

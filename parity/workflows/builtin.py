@@ -7,3 +7,10 @@ import parity
 
 def fit(x: Any, y: Any, **options: Any) -> Any:
     return parity.fit(x, y, **options)
+
+
+def _cv(x: Any, y: Any, **options: Any) -> Any:
+    return parity.cv(x, y, **options)
+
+
+fit.cv = _cv  # type: ignore[attr-defined]

@@ -12,7 +12,7 @@ from parity.model.options import gammas
 from parity.model.problem import Problem
 from parity.model.queries import CvOptions
 from parity.solver.cv import cross_validate
-from parity.solver.cv_result import CrossValidation
+from parity.solver.cv_result import DEFAULT_GAMMA, CrossValidation
 
 
 def cv(
@@ -42,7 +42,7 @@ def cv(
         raise InputError(f"grouped must be True or False, not {grouped!r}")
     ids = _dealt(problem.n, nfolds, seed) if foldid is None else _numbered(foldid, problem.n)
     folds = CvOptions(ids, type_measure, alignment, bool(grouped))
-    return cross_validate(problem, folds, gammas(np.linspace(0, 1, 5) if gamma is None else gamma))
+    return cross_validate(problem, folds, gammas(DEFAULT_GAMMA if gamma is None else gamma))
 
 
 def _dealt(n: int, nfolds: int, seed: int) -> NDArray[np.int64]:

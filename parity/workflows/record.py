@@ -42,8 +42,7 @@ def ask(oracle: Oracle, case: Case) -> tuple[str, Reference]:
     """A case's key and glmnet's answer. What depends on this machine's luck is not recordable."""
     problem, queries = case.load()
     reference = oracle.reference(problem, queries)
-    hangs = any(defect.time_limit for defect in reference.defects)
-    if reference.crashed or (reference.timed_out and not hangs):
+    if reference.crashed or reference.timed_out:
         raise OracleUnavailable(
             f"glmnet gave no answer to {case.id}: {reference.answer.failure}. "
             "Nothing was recorded; try again, with a longer --oracle-timeout if it was slow."
