@@ -105,7 +105,7 @@ def ranked_times(call: Call) -> Call | None:
 
 
 def shifted_offset(call: Call) -> Call | None:
-    """glmnet seeks the null intercept from 0, and can diverge. The offset is shifted to make it 0."""
+    """glmnet seeks the null intercept from 0, and can diverge. This shift makes it 0."""
     options, offset = call.options, call.options["offset"]
     if options["family"] != "binomial" or offset is None or not options["intercept"]:
         return None

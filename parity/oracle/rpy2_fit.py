@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from parity.model.certificate import OPTIMAL, certify
+from parity.model.options import DEFAULTS
 from parity.model.problem import Problem
 from parity.model.spelling import parse_family
 from parity.oracle.reformulations import REFORMULATIONS, Call, two_columns, with_zero_column
@@ -14,6 +15,7 @@ from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
 _OUT_OF_PASSES = "a fit ran out of passes"
 _UNSETTLED = "algorithm did not converge"
+_ROUNDS = 30
 
 
 class GlmnetFit:
@@ -55,26 +57,33 @@ class GlmnetFit:
 
 
 def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
-    """Without a canonical link, glmnet's reweighting closes in slowly, and its test on the objective
-    ends it 1e-8 short. A fixed number of rounds usually ends on the optimum, so that goes first."""
-    spec = parse_family(options["family"])
-    if spec.link in (None, "identity", "logit") or spec.name.endswith("poisson"):
-        return GlmnetFit(x, y, tight=True, **options)
-    problem = Problem.build(x, y, **options)
-    fit = GlmnetFit(x, y, tight=True, rounds=30, **options)
-    if _is_optimal(problem, fit):
-        fit.notes = [note for note in fit.notes if _UNSETTLED not in note and "epsnr" not in note]
+    if fit := _by_rounds(x, y, options):
         return fit
     fit = GlmnetFit(x, y, tight=True, **options)
-    if any(_UNSETTLED in note for note in fit.notes) and not _is_optimal(problem, fit):
+    unsettled = any(_UNSETTLED in note for note in fit.notes)
+    if unsettled and not fit.failure and not _is_optimal(x, y, options, fit):
         fit.failure = f"its {_UNSETTLED}"
     return fit
 
 
-def _is_optimal(problem: Problem, fit: GlmnetFit) -> bool:
+def _tight_cv(x: Any, y: Any, **options: Any) -> dict[str, Any]:
+    fitting = {name: value for name, value in options.items() if name in DEFAULTS}
+    return _cv(x, y, tight=True, rounds=_by_rounds(x, y, fitting) and _ROUNDS, **options)
+
+
+def _by_rounds(x: Any, y: Any, options: dict[str, Any]) -> GlmnetFit | None:
+    """Without a canonical link, glmnet's reweighting is slow, and its test on the objective ends it
+    1e-8 short. A fixed number of rounds usually ends on the optimum: this is that fit, if so."""
+    spec = parse_family(options["family"])
+    if spec.link in (None, "identity", "logit") or spec.name.endswith("poisson"):
+        return None
+    fit = GlmnetFit(x, y, tight=True, rounds=_ROUNDS, **options)
+    return fit if not fit.failure and _is_optimal(x, y, options, fit) else None
+
+
+def _is_optimal(x: Any, y: Any, options: dict[str, Any], fit: GlmnetFit) -> bool:
     """The first point of glmnet's own path is left aside: it is not solved at its label."""
-    if fit.failure:
-        return False
+    problem = Problem.build(x, y, **options)
     kkt = certify(problem, fit.lambdas, *problem.stack(fit.intercepts, fit.coefs)).kkt
     return bool((kkt[problem.options.lambdas is None :] <= OPTIMAL).all())
 
@@ -105,7 +114,9 @@ def _run(function: str, call: Call, tight: bool) -> tuple[dict[str, Any], list[s
     y = call_r("as_response", call.y, arguments["family"], call.options["strata"])
     outcome = to_dict(call_r(function, call.x, y, arguments, tight))
     notes = [*call.notes, *outcome.get("notes", ())]
-    notes += [f"warning: {text}" for text in outcome["warnings"]]
+    # A fixed number of rounds always runs out, and glmnet always says so.
+    expected = (_UNSETTLED, "epsnr") if call.options.get("rounds") else ()
+    notes += [f"warning: {w}" for w in outcome["warnings"] if not any(e in w for e in expected)]
     if "error" in outcome:
         return outcome, notes, f"it stopped with: {outcome['error'][0]}"
     return outcome, notes, _OUT_OF_PASSES if outcome["out_of_passes"][0] else None
@@ -134,10 +145,10 @@ def _versions() -> dict[str, str]:
     return to_dict(call_r("versions"))
 
 
-def _candidate(fit: Any, tight: bool) -> Any:
-    fit.cv, fit.versions = partial(_cv, tight=tight), _versions
+def _candidate(fit: Any, cv: Any) -> Any:
+    fit.cv, fit.versions = cv, _versions
     return fit
 
 
-tight = _candidate(_tight_fit, tight=True)
-default = _candidate(partial(GlmnetFit, tight=False), tight=False)
+tight = _candidate(_tight_fit, _tight_cv)
+default = _candidate(partial(GlmnetFit, tight=False), partial(_cv, tight=False))
