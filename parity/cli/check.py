@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from parity.cli import run_options as options
-from parity.cli.output import finish, progress
-
-_VERBOSE_TERMS = 60
+from parity.cli.data_options import DataOptions
+from parity.cli.output import Outputs, progress
+from parity.errors import InputError
 
 
 def check(
@@ -26,14 +26,15 @@ def check(
     jobs: options.Jobs = None,
     shard: Annotated[str | None, typer.Option(metavar="K/N", help="Run part K of N.")] = None,
     baseline: options.Baseline = None,
-    verbose: options.Verbose = False,
-    json: options.Json = None,
-    markdown: options.Markdown = None,
-    html: options.Html = None,
-    junit: options.Junit = None,
+    *,
+    table: DataOptions,
+    outputs: Outputs,
 ) -> None:
-    """Compare an implementation with glmnet, on suites or on your own table."""
-    from parity.compare.outcome import KEPT_TERMS
+    """Compare an implementation with glmnet, on suites or on your own table.
+
+    With --data, whichever of --alpha, --lambda and --standardize is not given is swept.
+    """
+    from parity.data.sweep import sweep
     from parity.workflows.plan import Plan, Settings
     from parity.workflows.run import run
 
@@ -50,8 +51,15 @@ def check(
         k=k,
         shard=shard,
     )
-    plan = Plan(settings, None, suites or [])
-    detail = _VERBOSE_TERMS if verbose else KEPT_TERMS if html else 0
+    if not (arguments := table.arguments()):
+        plan = Plan(settings, None, suites or [])
+    elif suites:
+        raise InputError("give suites or --data with its options, not both")
+    else:
+        cases = sweep(
+            table.read(), table.alpha, table.lambdas, table.standardize, intercept=table.intercept
+        )
+        plan = Plan(settings, cases, arguments)
     with progress("Checking") as update:
-        report = run(plan, detail, update)
-    finish(report, verbose, json=json, markdown=markdown, html=html, junit=junit)
+        report = run(plan, outputs.detail, update)
+    outputs.finish(report)

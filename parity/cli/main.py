@@ -1,16 +1,12 @@
 """The `parity` command. Subcommands import their workflow when they run, so --help is quick."""
 
-import functools
 import io
 import sys
-from collections.abc import Callable
-from typing import Any
 
 import typer
 
 from parity.cli import check, oracle, record, report
-from parity.errors import ParityError
-from parity.report.text import printable
+from parity.cli.commands import register
 
 app = typer.Typer(
     help="Does this implementation give the same coefficients as R's glmnet, and if not, why?\n\n"
@@ -21,20 +17,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-def register(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
-    """Add a subcommand whose expected errors end in a message and their exit status."""
-
-    @functools.wraps(command)
-    def guarded(**arguments: Any) -> None:
-        try:
-            command(**arguments)
-        except ParityError as error:
-            print(f"error: {printable(str(error))}", file=sys.stderr)
-            raise typer.Exit(error.status) from None
-
-    group.command(name)(guarded)
 
 
 register(app, "check", check.check)

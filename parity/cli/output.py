@@ -5,15 +5,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
+from typer import Option
 
 if TYPE_CHECKING:
     from parity.report.model import Report
 
 _QUIET_FOR, _LOG_EVERY = 1.0, 10.0  # seconds
+_VERBOSE_TERMS = 60
 
 
 @contextmanager
@@ -44,14 +47,37 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
         yield update
 
 
-def finish(report: "Report", verbose: bool, **files: Path | None) -> NoReturn:
-    """Print the report, write its files, and exit with its status."""
-    from parity.report import formats, terminal
+def _file(text: str) -> Any:
+    return Option(metavar="FILE", help=text)
 
-    body, _, verdict = terminal.plain_text(report, verbose).rpartition("\n")
-    try:
-        formats.write(report, files)
-    finally:
-        print(body)
-        typer.secho(verdict, fg="green" if report.passed else "red", bold=True)
-    raise typer.Exit(report.exit_status)
+
+@dataclass(frozen=True)
+class Outputs:
+    """The options of every command that ends in a Report."""
+
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="Show the worst case's coefficients side by side.")
+    ] = False
+    json: Annotated[Path | None, _file("Write the report as JSON.")] = None
+    markdown: Annotated[Path | None, _file("Write a pull-request comment.")] = None
+    html: Annotated[Path | None, _file("Write a self-contained page.")] = None
+    junit: Annotated[Path | None, _file("Write JUnit XML.")] = None
+
+    @property
+    def detail(self) -> int:
+        """How many coefficient paths these outputs show for a case that matches."""
+        from parity.compare.outcome import KEPT_TERMS
+
+        return _VERBOSE_TERMS if self.verbose else KEPT_TERMS if self.html else 0
+
+    def finish(self, report: "Report") -> NoReturn:
+        """Print the report, write its files, and exit with its status."""
+        from parity.report import formats, terminal
+
+        body, _, verdict = terminal.plain_text(report, self.verbose).rpartition("\n")
+        try:
+            formats.write(report, {name: getattr(self, name) for name in formats.RENDERERS})
+        finally:
+            print(body)
+            typer.secho(verdict, fg="green" if report.passed else "red", bold=True)
+        raise typer.Exit(report.exit_status)

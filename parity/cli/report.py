@@ -6,19 +6,16 @@ from typing import Annotated
 import typer
 
 from parity.cli import run_options as options
-from parity.cli.output import finish
+from parity.cli.output import Outputs
 
 
 def report(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE.json...", help="One report, or a run's shards.")
+        list[Path], typer.Argument(metavar="FILE.json", help="One report, or a run's shards.")
     ],
     baseline: options.Baseline = None,
-    verbose: options.Verbose = False,
-    json: options.Json = None,
-    markdown: options.Markdown = None,
-    html: options.Html = None,
-    junit: options.Junit = None,
+    *,
+    outputs: Outputs,
 ) -> None:
     """Merge and render saved reports. Exits as the run would have."""
     from parity.report.json_file import load
@@ -27,4 +24,4 @@ def report(
     merged = merge([load(file) for file in files])
     if baseline:
         merged = merged.since(load(baseline), [case.id for case in merged.cases])
-    finish(merged, verbose, json=json, markdown=markdown, html=html, junit=junit)
+    outputs.finish(merged)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 Suites = Annotated[
     list[str] | None,
-    Argument(metavar="[SUITE]...", help="Bundled suites or TOML files. Default: core."),
+    Argument(metavar="SUITE", help="Bundled suites or TOML files. Default: core."),
 ]
 Impl = Annotated[
     str | None,
@@ -42,10 +42,3 @@ Baseline = Annotated[
     Path | None,
     Option(metavar="FILE.json", help="An earlier --json report. Only new and worse failures fail."),
 ]
-Verbose = Annotated[
-    bool, Option("--verbose", "-v", help="Show the worst case's coefficients side by side.")
-]
-Json = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report as JSON.")]
-Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write a pull-request comment.")]
-Html = Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained page.")]
-Junit = Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")]

@@ -1,0 +1,39 @@
+"""Turning a function into a subcommand."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from typing import Any
+
+import typer
+
+from parity.errors import ParityError
+from parity.report.text import printable
+
+
+def register(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
+    """Add a subcommand whose expected errors end in a message and their exit status.
+
+    A parameter whose type is a dataclass stands for that class's fields, so that several commands
+    can share a set of options.
+    """
+    declared = inspect.signature(command).parameters
+    sets: dict[str, Any] = {
+        n: p.annotation for n, p in declared.items() if is_dataclass(p.annotation)
+    }
+    members = {n: inspect.signature(kind).parameters for n, kind in sets.items()}
+
+    def guarded(**given: Any) -> None:
+        shared = {n: sets[n](**{field: given.pop(field) for field in members[n]}) for n in sets}
+        try:
+            command(**given, **shared)
+        except ParityError as error:
+            print(f"error: {printable(str(error))}", file=sys.stderr)
+            raise typer.Exit(error.status) from None
+
+    flat = [p for n in declared for p in members.get(n, {n: declared[n]}).values()]
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    vars(guarded)["__signature__"] = signature
+    guarded.__annotations__ = {p.name: p.annotation for p in flat}
+    group.command(name, help=inspect.getdoc(command))(guarded)
