@@ -90,11 +90,13 @@ run <- function(fitter, x, y, args, convergence) {
 }
 
 converged <- function(fitter, x, y, args, tight) {
+  loosened <- FALSE
   for (convergence in if (tight) tight_attempts(x, args) else list(list())) {
     outcome <- run(fitter, x, y, args, convergence)
     if (!outcome$out_of_passes) break
+    loosened <- TRUE
   }
-  outcome
+  c(outcome, loosened = loosened)
 }
 
 # Fits ---------------------------------------------------------------------------------------------

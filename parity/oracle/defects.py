@@ -145,6 +145,24 @@ CATALOGUE = (
         voids_answer=True,
     ),
     Defect(
+        "cox-ignored-dfmax",
+        "a stratified or start-stop Cox path ignores dfmax and pmax",
+        lambda problem: (
+            _is_stepwise_cox(problem) and bool({"dfmax", "pmax"} & problem.options.changed().keys())
+        ),
+        whole_path=True,
+        versions=("4.1-10",),
+        voids_answer=True,
+    ),
+    Defect(
+        "cox-no-efron",
+        "this version has only Breslow's ties",
+        lambda problem: problem.options.cox_ties == "efron",
+        whole_path=True,
+        versions=("4.1-10",),
+        voids_answer=True,
+    ),
+    Defect(
         "cox-uncentred",
         "a Cox fit stops short on uncentred columns, and this x is too large to centre",
         lambda problem: problem.options.family == "cox" and _stays_sparse(problem),

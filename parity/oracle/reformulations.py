@@ -33,6 +33,15 @@ class Call:
     absorbed: float = 0.0
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_old_cox(self) -> bool:
+        return self.options["family"] == "cox" and self.version < "5"
+
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether version 4 fits this Cox model as it does a family object."""
+        return is_sparse(self.x) or self.options["strata"] is not None or self.y.shape[1] == 3
+
     def but(self, note: str, **changes: Any) -> "Call":
         return replace(self, notes=(*self.notes, note), **changes)
 
@@ -94,13 +103,38 @@ def centred_for_cox(call: Call) -> Call | None:
 
 def ranked_times(call: Call) -> Call | None:
     """The partial likelihood sees only the order of the times."""
-    if call.options["family"] != "cox" or call.version >= "5" or call.y[:, :-1].max() < 256:
+    if not call.is_old_cox or call.y[:, :-1].max() < 256:
         return None
     times = call.y[:, :-1]
     levels = np.unique(np.append(times, 0))
     return call.but(
         "ties are mishandled at times from 256 up, so the times were replaced by their ranks",
         y=np.column_stack([np.searchsorted(levels, times) / len(levels), call.y[:, -1]]),
+    )
+
+
+def weighted_rows_only(call: Call) -> Call | None:
+    if not (call.is_old_cox and call.is_stepwise) or (rows := _weights(call) > 0).all():
+        return None
+    by_row = {name: call.options.get(name) for name in ("weights", "offset", "strata", "foldid")}
+    return call.but(
+        "rows of zero weight derail this Cox fit, so they were deleted",
+        x=call.x[rows],
+        y=call.y[rows],
+        options=call.options | {name: v[rows] for name, v in by_row.items() if v is not None},
+    )
+
+
+def exact_step(call: Call) -> Call | None:
+    """Version 4 raises the ratio to the power 1/(nlambda − 1) in single precision."""
+    options = call.options
+    if not call.is_old_cox or call.is_stepwise or options["lambdas"] is not None:
+        return None
+    power = 1 / max(options["nlambda"] - 1, 1)
+    ratio = options["lambda_min_ratio"] ** (power / float(np.float32(power)))
+    return call.but(
+        "the step between lambdas is rounded, so lambda.min.ratio was adjusted to undo that",
+        options=options | {"lambda_min_ratio": ratio},
     )
 
 
@@ -129,6 +163,8 @@ REFORMULATIONS: tuple[Callable[[Call], Call | None], ...] = (
     made_dense,
     centred_for_cox,
     ranked_times,
+    weighted_rows_only,
+    exact_step,
     shifted_offset,
 )
 

@@ -25,6 +25,8 @@ class GlmnetFit:
         call = _prepared(x, y, options, tight)
         self._p, self._absorbed, self._is_cox = x.shape[1], call.absorbed, _is_cox(call)
         outcome, self.notes, self.failure = _run("fit_glmnet", call, tight)
+        #: Whether glmnet said that it could not converge as tightly as it was first asked to.
+        self.strained = outcome["loosened"][0] or any(_UNSETTLED in note for note in self.notes)
         if "error" in outcome:
             self.intercepts = self.coefs = self.lambdas = np.empty(0)
             return
@@ -60,9 +62,8 @@ def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
     if fit := _by_rounds(x, y, options):
         return fit
     fit = GlmnetFit(x, y, tight=True, **options)
-    unsettled = any(_UNSETTLED in note for note in fit.notes)
-    if unsettled and not fit.failure and not _is_optimal(x, y, options, fit):
-        fit.failure = f"its {_UNSETTLED}"
+    if fit.strained and not fit.failure and not _is_optimal(x, y, options, fit):
+        fit.failure = "it did not converge tightly"
     return fit
 
 
