@@ -129,7 +129,6 @@ CATALOGUE = (
         lambda problem: problem.options.family == "cox",
         _large_risks,
         whole_path=True,
-        versions=("5.0",),
     ),
     Defect(
         "cox-lambda-max",
