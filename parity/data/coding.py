@@ -40,6 +40,8 @@ class Coding:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: True gives every level a dummy. False leaves out the first, as R's treatment contrasts do.
     one_hot: bool = False
+    #: False where x was an array, whose columns have only positions.
+    by_name: bool = True
 
     @cached_property
     def terms(self) -> dict[str, tuple[str, ...]]:

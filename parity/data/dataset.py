@@ -77,7 +77,7 @@ def read_dataset(
     levels: Mapping[str, Sequence[Any]] | None = None,
     one_hot: bool = False,
 ) -> Dataset:
-    """Read a table and code it. The predictors are `columns`, or every column with no other role."""
+    """Read a table and code it. The predictors are `columns`, or all that have no other role."""
     from parity.data.tables import read_table
 
     if isinstance(data, (Path, str)):

@@ -1,6 +1,8 @@
 """What users pass as x and y, to a Problem."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from parity.data.coding import Coding, is_frame, learn_coding
 from parity.errors import InputError
 from parity.model.arrays import Matrix
 from parity.model.columns import as_matrix
+from parity.model.options import DEFAULTS
+from parity.model.path import CoefPath
 from parity.model.problem import Problem
 
 _PER_ROW = ("weights", "offset", "strata")
@@ -19,6 +23,14 @@ _PER_COLUMN = {"penalty_factor": 1.0, "lower_limits": -np.inf, "upper_limits": n
 def problem_from(x: Any, y: Any, **options: Any) -> Problem:
     """The problem for an array, a sparse matrix or a DataFrame; see `coded_problem`."""
     return coded_problem(x, y, **options)[0]
+
+
+def with_coding(path: CoefPath, coding: Coding) -> CoefPath:
+    """The path, with `predict` coding a DataFrame's rows as the training rows were coded."""
+    if not coding.by_name:
+        return path
+    relaxed = path.relaxed and with_coding(path.relaxed, coding)
+    return replace(path, encode=coding.apply, relaxed=relaxed)
 
 
 def coded_problem(
@@ -47,11 +59,11 @@ def design(
     if levels or one_hot:
         raise InputError("levels and one_hot apply only where x is a DataFrame")
     matrix, names = as_matrix(x, None)
-    return matrix, Coding(names)
+    return matrix, Coding(names, by_name=False)
 
 
 def require_aligned(**by_row: Any) -> None:
-    """Refuse pandas objects whose indexes differ: pairing by position and by label would disagree."""
+    """Refuse pandas objects whose rows would pair one way by position and another by label."""
     indexes = [(name, value.index) for name, value in by_row.items() if hasattr(value, "iloc")]
     for name, index in indexes[1:]:
         first, expected = indexes[0]
@@ -72,10 +84,11 @@ def by_position(coding: Coding, options: Mapping[str, Any]) -> dict[str, Any]:
             for name, value in given.items():
                 for j in _positions(coding, option, name):
                     values[j] = value
-    if (exclude := options.get("exclude")) is not None:
+    exclude: Any = options.get("exclude")
+    if exclude is not None and exclude is not DEFAULTS["exclude"]:
         resolved["exclude"] = [
             j
-            for item in ([exclude] if np.isscalar(exclude) else exclude)
+            for item in ([exclude] if isinstance(exclude, (str, Integral)) else exclude)
             for j in (_positions(coding, "exclude", item) if isinstance(item, str) else [item])
         ]
     return resolved

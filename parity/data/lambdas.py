@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from parity.errors import InputError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
 
 GRID_SIZE = 8
@@ -50,7 +50,7 @@ def _lambda_max(problem: Problem, pull: Array) -> float:
     return top
 
 
-def _penalised(problem: Problem) -> Array:
+def _penalised(problem: Problem) -> Mask:
     penalty = problem.penalty
     return (penalty.l1 + penalty.l2 > 0) & (penalty.lower < penalty.upper)
 

@@ -43,7 +43,8 @@ class Source:
 
     def dataset(self, choice: Mapping[str, Any]) -> Dataset:
         fixture = self.fixture
-        use = {"family": fixture.family} | {k: choice[k] for k in _TABLE_KEYS if k in choice}
+        use: dict[str, Any] = {"family": fixture.family}
+        use |= {key: choice[key] for key in _TABLE_KEYS if key in choice}
         if (key := repr(use)) not in self._datasets:
             reading = (fixture.response, fixture.factor, fixture.drop)
             self._datasets[key] = read_dataset(self._table, *reading, levels=fixture.levels, **use)

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,11 +14,11 @@ FORMAT = 1
 _T = TypeVar("_T")
 _Some = Annotated[list[_T], Meta(min_length=1)]
 # In a grid, a key holds one value or a list of values to cross. None stands for an absent key.
-_Axis = _T | _Some[_T] | None
+_Axis: TypeAlias = _T | _Some[_T] | None
 # Where a value is itself a list, a flat list is one value and a list of lists is several.
-_ListAxis = _Some[_T | _Some[_T]] | None
+_ListAxis: TypeAlias = _Some[_T | _Some[_T]] | None
 _Terms = dict[str, float]
-_ColumnAxis = float | _Terms | _Some[float | _Some[float] | _Terms] | None
+_ColumnAxis: TypeAlias = float | _Terms | _Some[float | _Some[float] | _Terms] | None
 
 
 class Fixture(Struct, forbid_unknown_fields=True, frozen=True):

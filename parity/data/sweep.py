@@ -28,14 +28,14 @@ def sweep(
 
     Naming `nlambda` or `lambda_min_ratio` asks for glmnet's own path in place of a grid.
     """
-    each_alpha = dict.fromkeys(np.ravel(ALPHAS if _absent(alphas) else alphas).tolist())
+    each_alpha = ALPHAS if _absent(alphas) else dict.fromkeys(np.asarray(alphas).ravel().tolist())
     each_standardize = (True, False) if standardize is None else (standardize,)
     given = {"lambdas": None if _absent(lambdas) else lambdas, **options}
+    own_path = any(options.get(key) is not None for key in ("nlambda", "lambda_min_ratio"))
     cases = []
     for alpha, scaled in product(each_alpha, each_standardize):
         problem = dataset.problem(alpha=alpha, standardize=scaled, **given)
         settings = settings_of(_shown(dataset, problem))
-        own_path = any(options.get(key) is not None for key in ("nlambda", "lambda_min_ratio"))
         load = partial(_load, problem, needs_grid=_absent(lambdas) and not own_path)
         cases.append(
             Case(case_id("data", dataset.name, settings), "data", dataset.name, settings, load)
@@ -56,6 +56,6 @@ def _shown(dataset: Dataset, problem: Problem) -> dict[str, Any]:
 
 
 def _load(problem: Problem, needs_grid: bool) -> tuple[Problem, Queries]:
-    return problem.with_options(
-        lambdas=spanning_grid(problem)
-    ) if needs_grid else problem, Queries()
+    if needs_grid:
+        problem = problem.with_options(lambdas=spanning_grid(problem))
+    return problem, Queries()

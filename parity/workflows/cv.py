@@ -1,15 +1,16 @@
 """`parity.cv`: cross-validation with the Python solver, on the user's data."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from parity.data.design import coded_problem, require_aligned, with_coding
 from parity.errors import InputError
 from parity.model.arrays import per_row
 from parity.model.options import gammas
-from parity.model.problem import Problem
 from parity.model.queries import CvOptions
 from parity.solver.cv import cross_validate
 from parity.solver.cv_result import DEFAULT_GAMMA, CrossValidation
@@ -35,14 +36,16 @@ def cv(
     folds at random, by `seed`. `options` are those of `parity.fit`. With relax=True, `gamma` lists
     the mixtures to try, by default 0, 0.25, 0.5, 0.75 and 1.
     """
-    problem = Problem.build(x, y, family=family, **options)
+    require_aligned(x=x, foldid=foldid)
+    problem, coding = coded_problem(x, y, family=family, **options)
     if gamma is not None and not problem.options.relax:
         raise InputError("gamma needs relax=True")
     if not isinstance(grouped, (bool, np.bool_)):
         raise InputError(f"grouped must be True or False, not {grouped!r}")
     ids = _dealt(problem.n, nfolds, seed) if foldid is None else _numbered(foldid, problem.n)
     folds = CvOptions(ids, type_measure, alignment, bool(grouped))
-    return cross_validate(problem, folds, gammas(DEFAULT_GAMMA if gamma is None else gamma))
+    found = cross_validate(problem, folds, gammas(DEFAULT_GAMMA if gamma is None else gamma))
+    return replace(found, fit=with_coding(found.fit, coding))
 
 
 def _dealt(n: int, nfolds: int, seed: int) -> NDArray[np.int64]:

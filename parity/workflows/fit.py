@@ -1,12 +1,12 @@
 """`parity.fit`: the Python solver, on the user's data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from parity.data.design import coded_problem, with_coding
 from parity.model.path import CoefPath
-from parity.model.problem import Problem
 from parity.solver.solve import solve
 
 
@@ -21,9 +21,9 @@ def fit(
     *,
     weights: ArrayLike | None = None,
     offset: ArrayLike | None = None,
-    penalty_factor: ArrayLike | None = None,
-    lower_limits: ArrayLike | None = None,
-    upper_limits: ArrayLike | None = None,
+    penalty_factor: ArrayLike | Mapping[str, float] | None = None,
+    lower_limits: ArrayLike | Mapping[str, float] | None = None,
+    upper_limits: ArrayLike | Mapping[str, float] | None = None,
     exclude: Sequence[int | str] = (),
     nlambda: int = 100,
     lambda_min_ratio: float | None = None,
@@ -34,6 +34,8 @@ def fit(
     cox_ties: str = "breslow",
     relax: bool = False,
     strata: ArrayLike | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    one_hot: bool = False,
 ) -> CoefPath:
     """Minimise glmnet's objective at each lambda, to a relative KKT residual of 1e-9 or better.
 
@@ -41,6 +43,11 @@ def fit(
     and with its defaults; `exclude` counts from zero or names columns. Without `lambdas`, the path
     follows glmnet's own sequence and stops where glmnet would.
 
+    A DataFrame's logical, categorical and text columns are dummy-coded as by R's model.matrix, or
+    with a dummy for every level if `one_hot`. `levels` gives a column's levels, baseline first.
+    Penalty factors and limits may be given by name; a factor's name stands for all its dummies.
+
     Raises `InputError` for bad input, and `SolverError` where no optimum can be certified.
     """
-    return solve(Problem.build(**locals()))
+    problem, coding = coded_problem(**locals())
+    return with_coding(solve(problem), coding)
