@@ -79,8 +79,10 @@ def hard_problem(seed, family="gaussian"):
         "upper_limits": rng.choice([0, 0.1, np.inf], size=p) * (size + 1e-300),
         "lambdas": np.std(y) * rng.choice([0, 1e-8, 1e-4, 0.01, 0.1, 1], size=rng.integers(1, 4)),
     }
-    if family in ("multinomial", "mgaussian"):
-        optional |= {"type_multinomial": "grouped", "standardize_response": True}
+    if family == "multinomial":
+        optional["type_multinomial"] = "grouped"
+    elif family == "mgaussian":
+        optional["standardize_response"] = True
     else:
         optional["offset"] = rng.normal(size=n) * (np.ptp(y) if "gaussian" in family else 0.5)
     if family == "cox":

@@ -76,13 +76,19 @@ def column(x: Matrix, j: int) -> Array:
 
 
 def _dense_variance(x: Array, w: Array, mean: Array) -> Array:
+    """From the mean square where that loses under a digit, and otherwise from centred values."""
+    if w.min() == w.max():
+        variance = np.einsum("ij,ij->j", x, x) * w[0] - mean**2
+    else:
+        variance = np.einsum("i,ij,ij->j", w, x, x) - mean**2
+    if (mean**2 <= 9 * variance).all():
+        return variance
     return np.concatenate([w @ np.square(part, out=part) for _, part in centred_blocks(x, mean)])
 
 
 def _sparse_variance(x: Matrix, w: Array, mean: Array) -> Array:
-    p = x.shape[1]
-    owner = np.repeat(np.arange(p), np.diff(x.indptr))
-    stored = w[x.indices]
-    has_zeros = np.bincount(owner, stored > 0, p) < np.count_nonzero(w)
-    on_zeros = np.where(has_zeros, np.maximum(1 - np.bincount(owner, stored, p), 0), 0)
-    return np.bincount(owner, stored * (x.data - mean[owner]) ** 2, p) + on_zeros * mean**2
+    """From the mean square, but for columns with so few zeros that this would lose digits."""
+    variance = w @ type(x)((x.data**2, x.indices, x.indptr), x.shape) - mean**2
+    for j in np.flatnonzero(mean**2 > 9 * variance).tolist():
+        variance[j] = w @ np.square(column(x, j) - mean[j])
+    return variance

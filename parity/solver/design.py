@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Matrix, is_sparse
 from parity.model.problem import Problem
+from parity.solver.kernels.products import multiply
 
 Index = NDArray[np.intp]
 
@@ -47,15 +48,27 @@ class Design:
         return Design(x, self.centre[columns], self.spread[columns])
 
     def dense(self, out: Array) -> None:
-        """Write zᵀ, (p, n), for a dense x."""
-        np.subtract(self.x.T, self.centre[:, None], out=out)
+        """Write zᵀ, (p, n)."""
+        np.subtract(
+            self.x.T.toarray() if is_sparse(self.x) else self.x.T, self.centre[:, None], out=out
+        )
         out *= 1 / self.spread[:, None]
+
+    def compressed(self) -> tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]:
+        """x / spread, not centred, as the values, rows and column starts of a CSC matrix."""
+        n, p = self.x.shape
+        if is_sparse(self.x):
+            values = self.x.data / self.spread.repeat(np.diff(self.x.indptr))
+            return values, self.x.indices.astype(np.uint32), self.x.indptr.astype(np.uint64)
+        values = np.divide(self.x.T, self.spread[:, None], order="C").ravel()
+        starts = np.arange(p + 1, dtype=np.uint64) * np.uint64(n)
+        return values, np.tile(np.arange(n, dtype=np.uint32), p), starts
 
     def times(self, slopes: Array) -> Array:
         """z b, from (B, K, p) to (B, K, n)."""
         count, k, p = slopes.shape
         flat = slopes.reshape(count * k, p) / self.spread
-        product = flat @ self.x.T
+        product = multiply(flat, self.x.T)
         product -= (flat @ self.centre)[:, None]
         return product.reshape(count, k, self.x.shape[0])
 
@@ -63,7 +76,7 @@ class Design:
         """zᵀ r, from (B, K, n) to (B, K, p)."""
         count, k, n = residuals.shape
         flat = residuals.reshape(count * k, n)
-        product = flat @ self.x
+        product = multiply(flat, self.x)
         product -= flat.sum(axis=1)[:, None] * self.centre
         product /= self.spread
         return product.reshape(count, k, len(self.centre))
@@ -80,6 +93,20 @@ class Design:
         gram -= self.centre[:, None] * self.centre
         gram /= self.spread[:, None] * self.spread
         return gram
+
+    def outer(self, factors: Array) -> Array:
+        """z diag(factors) zᵀ, (n, n)."""
+        roots, (n, p) = np.sqrt(factors) / self.spread, self.x.shape
+        if is_sparse(self.x):
+            rooted = self.x.multiply(roots).tocsr()
+            outer = (rooted @ rooted.T).toarray()
+        else:
+            outer, width = np.zeros((n, n)), max(1024, _CHUNK // n)
+            for start in range(0, p, width):
+                rooted = self.x[:, start : start + width] * roots[start : start + width]
+                outer += rooted @ rooted.T
+        cross = self.x @ (roots**2 * self.centre) - np.square(roots * self.centre).sum() / 2
+        return outer - cross - cross[:, None]
 
     def _reweighted_gram(self, root: Array) -> Array:
         n, p = self.x.shape

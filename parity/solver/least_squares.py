@@ -1,11 +1,13 @@
 """The engine for least squares, whose Hessian is one Gram matrix."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.design import Design
 from parity.solver.quadratic import Quadratic
-from parity.solver.scaled import ACCEPTED, Block, Null, Scaled, not_certified
+from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
 
 _EPS = np.finfo(float).eps
 #: Where rounding in the Gram matrix could move a solution by more than this, x itself refines it.
@@ -17,8 +19,7 @@ class LeastSquares:
         problem = scaled.problem
         self._scaled, self._w = scaled, problem.family.w
         n, p, offset = problem.n, problem.p, problem.options.offset
-        self.whole = p <= max(128, min(n, 2000))
-        self.batch = 12 if not self.whole else 25 if p > 200 else 10_000
+        self.whole = p <= max(128, min(n, 300 if is_sparse(problem.x) else 5000))
         target = (problem.y if offset is None else problem.y - offset).reshape(n, -1).T
         level = np.zeros(problem.k)
         for _ in range(2 * problem.intercept):  # the second pass takes off the rounding error
@@ -27,7 +28,7 @@ class LeastSquares:
         self._target, self._level = target / scaled.unit, level / scaled.unit[:, 0]
         weighted = self._target * self._w
         self._total = float(np.vdot(weighted, self._target))
-        self._loss_unit = -float(scaled.unit[0, 0] / scaled.residual_factor[0, 0]) / 2
+        self._loss_unit = scaled.loss_unit / 2
         self._pull = scaled.design.pull(weighted[None])[0]
         self._columns = np.full(1, -1)  # the working set of the latest solve; none yet
         self._design: Design
@@ -40,10 +41,16 @@ class LeastSquares:
         block = Block(np.zeros(1), none, slopes, self._level[None], np.array([baseline]))
         if not (free := self._scaled.unpenalised).any():
             return Null(block, self._pull, baseline)
-        block = self.solve(free[None], block.lambdas, block)
-        return Null(block, self._scaled.design.pull(self.residuals(block))[0], baseline)
+        ((block, residuals),) = self.solve(free[None], block.lambdas, block)
+        return Null(block, self._scaled.design.pull(residuals())[0], baseline)
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Block:
+    def span(self, lambdas: Array, before: Block) -> int:
+        """On all columns, a pause is only a chance to stop early, and costs a new factor."""
+        if not self.whole:
+            return 12
+        return len(lambdas) if self._scaled.problem.p <= 200 else 20
+
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         columns = chosen[0].nonzero()[0]
         if len(columns) != len(self._columns) or (columns != self._columns).any():
             self._columns, self._design = columns, self._scaled.design.subset(columns)
@@ -60,9 +67,9 @@ class LeastSquares:
         error = _EPS * sizes / found.pivots + found.violations
         for i in (~(error <= _ACCURATE)).nonzero()[0]:
             self._refine(block[i : i + 1])
-        return block
+        yield Attempt(block, lambda: self._residuals(block))
 
-    def residuals(self, block: Block) -> Array:
+    def _residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w
 
     def _quadratic(self, start: Array) -> Quadratic:
@@ -77,13 +84,13 @@ class LeastSquares:
         """
         quadratic, point = self._quadratic(block.slopes), block.slopes.reshape(1, -1)
         size = self._scaled.size.repeat(len(self._columns))
-        pull = self._design.pull(self.residuals(block)).reshape(1, -1)
+        pull = self._design.pull(self._residuals(block)).reshape(1, -1)
         move = np.inf
         for _ in range(30):
             found = quadratic.minimise(block.lambdas, point, pull)
             previous, move = move, (np.abs(found.points - point) / size).max()
             point[:] = found.points
-            pull = self._design.pull(self.residuals(block)).reshape(1, -1)
+            pull = self._design.pull(self._residuals(block)).reshape(1, -1)
             if move <= _ACCURATE or move > previous / 2:
                 break
         if not found.violations[0] + (np.abs(pull - found.pulls) / size).max() <= ACCEPTED:

@@ -5,25 +5,28 @@ family's NumPy code runs on all of them at once. They share one Hessian, which A
 acceleration makes up for. A lambda that this fails on gets exact Newton steps with a line search.
 """
 
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from parity.errors import InputError
 from parity.model.arrays import Array, Mask
-from parity.solver.kernels import anderson
+from parity.solver.kernels import LOWER, anderson
 from parity.solver.restricted import Restricted
-from parity.solver.scaled import ACCEPTED, Block, Null, Scaled, not_certified
+from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
 
-#: Iteration ends when the pulls and the coefficients are both judged this near the optimum's.
-_NEAR = 2e-10
+WIDE, TALL, SLOW, FAST = 12, 32, 11, 8
+#: The share of a step's violation that it may leave, since the Hessian is not exact either.
+_SLACK = 0.02
 _FACTOR_ENTRIES = 1 << 24
 
 
 class Newton:
     def __init__(self, scaled: Scaled) -> None:
         self._scaled, problem = scaled, scaled.problem
-        self.whole, self.batch = problem.p <= 48, 32
+        self.whole = problem.p <= 32
         self._restricted: Restricted | None = None
-        self._gradient: Array
         self._reach = 2.5  # the largest ratio of lambdas that may share a Hessian
 
     def null(self) -> Null:
@@ -31,26 +34,31 @@ class Newton:
         levels = problem.family.starting_intercept()[None] * problem.intercept
         zero, nothing = np.zeros(1), np.zeros((problem.k, problem.p), dtype=bool)
         block = Block(zero, np.empty(0, dtype=np.intp), np.empty((1, problem.k, 0)), levels, zero)
-        with np.errstate(all="ignore"):
-            block = self._exact(self._restrict(nothing), zero, block)
-            baseline = float(block.loss[0])
-            if baseline <= 1e-14 * scaled.pull_unit:
-                raise InputError("y is fitted perfectly without x, so there is nothing to fit")
-            if scaled.unpenalised.any():
-                block = self._exact(self._restrict(nothing | scaled.unpenalised), zero, block)
-        return Null(block, scaled.design.pull(self.residuals(block))[0], baseline)
+        block, residuals = self._exact(self._restrict(nothing), zero, block)
+        baseline = float(block.loss[0])
+        if baseline <= 1e-14 * scaled.loss_unit:
+            raise InputError("y is fitted perfectly without x, so there is nothing to fit")
+        if scaled.unpenalised.any():
+            block, residuals = self._exact(
+                self._restrict(nothing | scaled.unpenalised), zero, block
+            )
+        return Null(block, scaled.design.pull(residuals())[0], baseline)
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Block:
+    def span(self, lambdas: Array, before: Block) -> int:
+        """Those near enough to share a Hessian. Wide data make a working set harder to guess."""
+        top, problem = before.lambdas[-1] or lambdas[0], self._scaled.problem
+        near = lambdas[: 8 if problem.p > problem.n else 16] * self._reach > top
+        count = int(np.count_nonzero(near))
+        return count - count % 4 if 4 < count < len(lambdas) else max(count, 1)  # whole tiles
+
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         restricted = self._restrict(chosen)
-        top = before.lambdas[-1] or lambdas[0]
-        room = _FACTOR_ENTRIES // (restricted.terms.shape[1] ** 2 + 1) + 1
-        near = lambdas[(lambdas * self._reach >= top) & (lambdas > 0)][:room]
-        with np.errstate(all="ignore"):
-            block = self._together(restricted, near, before) if len(near) else None
-            return block or self._exact(restricted, lambdas[:1], before)
-
-    def residuals(self, block: Block) -> Array:
-        return self._gradient * self._scaled.residual_factor
+        lambdas = lambdas[: _FACTOR_ENTRIES // (restricted.terms.shape[1] ** 2 + 1) + 1]
+        converged = False
+        if lambdas[0] * self._reach > before.lambdas[-1] and lambdas[-1] > 0:
+            converged = yield from self._together(restricted, lambdas, before)
+        if not converged:
+            yield self._exact(restricted, lambdas[:1], before)
 
     def _restrict(self, chosen: Mask) -> Restricted:
         if self._restricted is None or not np.array_equal(chosen, self._restricted.chosen):
@@ -58,39 +66,26 @@ class Newton:
             self._restricted = Restricted(self._scaled, chosen)
         return self._restricted
 
-    def _together(self, restricted: Restricted, lambdas: Array, before: Block) -> Block | None:
-        """As many of the first lambdas as converge with one Hessian."""
-        family, count = restricted.family, len(lambdas)
-        points = _extrapolated(restricted, before, lambdas)
-        eta = restricted.eta(points)
-        quadratic = restricted.quadratic(eta[count // 2][None], points[0], lambdas)
-        found = quadratic.minimise(lambdas, points, restricted.pull(family.gradient(eta)))
-        history = np.empty((count, anderson.MEMORY + 1, 3, points.shape[1]))
-        previous, patience = np.full(count, np.inf), np.inf
-        for turn in range(40):
-            moves, points = np.abs(found.points - points).max(axis=1, initial=0), found.points
-            eta = restricted.eta(points)
-            gradient = family.gradient(eta)
-            errors = restricted.pull(gradient) - found.pulls
-            sizes = np.abs(errors).max(axis=1, initial=0) + found.violations
-            done = (sizes <= _NEAR) & (moves * np.minimum(sizes / previous, 1) <= _NEAR)
-            if turn == 0:
-                done &= moves <= _NEAR
-                patience = 10 * sizes + 1e-6
-            previous, patience = sizes + 1e-300, patience * 0.7
-            if (done | ~(sizes < patience))[done.argmin()]:
-                break
-            pulls = found.pulls + anderson.accelerate(history, turn, points, errors)
-            found = quadratic.minimise(lambdas, points, pulls)
-        solved = count if done.all() else int(done.argmin())
-        self._reach **= 0.6 if solved < count else 0.8 if turn > 12 else 1.3 if turn < 9 else 1.0
-        self._reach = min(max(self._reach, 1.15), 30.0)
-        if not solved:
-            return None
-        self._gradient = gradient[:solved]
-        return restricted.block(lambdas[:solved], points[:solved], family.loss(eta[:solved]))
+    def _together(
+        self, restricted: Restricted, lambdas: Array, before: Block
+    ) -> Generator[Attempt, None, bool]:
+        """Solve as many of the first lambdas as converge with one Hessian. Did any?"""
+        rough, turns = not self.whole, 0
+        for step in _shared_steps(restricted, lambdas, before):
+            turns += 1
+            if rough and step.worst < 1e-3 and not step.solved:
+                rough = False
+                yield restricted.attempt(lambdas, step.points, 0 * lambdas, step.gradient)
+        power = 0.6 if step.solved < len(lambdas) else 0.8 if turns > 9 else 1.3 if turns < 7 else 1
+        self._reach = min(max(self._reach**power, 1.15), 30.0)
+        if step.solved:
+            done = slice(step.solved)
+            loss = restricted.family.loss(step.eta[done])
+            yield restricted.attempt(lambdas[done], step.points[done], loss, step.gradient[done])
+        return step.solved > 0
 
-    def _exact(self, restricted: Restricted, lambdas: Array, before: Block) -> Block:
+    @np.errstate(all="ignore")
+    def _exact(self, restricted: Restricted, lambdas: Array, before: Block) -> Attempt:
         """One lambda, by Newton steps that are damped until the objective falls."""
         family, lam = restricted.family, float(lambdas[0])
         point = restricted.points(before.nearest(lam))
@@ -113,30 +108,47 @@ class Newton:
             if lam == 0 and error <= 1e-10 and shift > 0.01:
                 raise _separated(restricted)
             point, eta, loss, damping = found.points, trial, trial_loss, damping / 10
-            self._gradient = family.gradient(eta)
-            pull, settled = restricted.pull(self._gradient), error <= 1e-12
+            gradient = family.gradient(eta)
+            pull, settled = restricted.pull(gradient), error <= 1e-12
             error = np.abs(pull - found.pulls).max(initial=0) + found.violations[0]
             if error <= ACCEPTED and (shift <= 1e-7 or settled or last / 2 < shift < 1e-4):
-                return restricted.block(lambdas, point, loss)
+                return restricted.attempt(lambdas, point, loss, gradient)
         raise _separated(restricted) if lam == 0 and np.ptp(eta) > 300 else not_certified(lam)
 
 
-def _extrapolated(restricted: Restricted, before: Block, lambdas: Array) -> Array:
-    """Starting points: those in `before`, or its last trend in log lambda, stopping at zero."""
-    known = restricted.points(before)
-    if len(before.lambdas) >= len(lambdas) and before.lambdas[0] == lambdas[0]:
-        return known[: len(lambdas)]
-    back = max(len(known) - 3, 0)
-    if not before.lambdas[back] > before.lambdas[-1]:
-        return known[-1:].repeat(len(lambdas), axis=0)
-    ahead = np.log(lambdas / before.lambdas[-1]) / np.log(before.lambdas[-1] / before.lambdas[back])
-    points = known[-1] + ahead[:, None] * (known[-1] - known[back])
-    points[(points * known[-1] <= 0) & (restricted.terms[0] > 0)] = 0
-    return np.clip(points, restricted.terms[2], restricted.terms[3])
+class _Step(NamedTuple):
+    points: Array
+    eta: Array
+    gradient: Array  # the family's
+    solved: int  # how many of the first lambdas have converged
+    worst: float  # the largest violation
+
+
+def _shared_steps(restricted: Restricted, lambdas: Array, before: Block) -> Iterator[_Step]:
+    """Newton steps with one Hessian, until all converge or the next lambda is not going to."""
+    family, count = restricted.family, len(lambdas)
+    points = restricted.guesses(before, lambdas)
+    history = np.empty((count, anderson.MEMORY + 1, 3, points.shape[1]))
+    progress = np.empty((count, 2))
+    with np.errstate(all="ignore"):
+        eta = restricted.eta(points)
+        quadratic = restricted.quadratic(eta[count // 2][None], points[0], lambdas)
+        pulls = restricted.pull(family.gradient(eta))
+    for turn in range(40):
+        found, origins = quadratic.minimise(lambdas, points, pulls, _SLACK), points
+        with np.errstate(all="ignore"):
+            points, eta = found.points, restricted.eta(found.points)
+            gradient = family.gradient(eta)
+            pulls = restricted.pull(gradient)
+        solved, stuck, worst = anderson.judge(progress, turn, origins, points, found.report, pulls)
+        yield _Step(points, eta, gradient, solved, worst)
+        if stuck or solved == count:
+            return
+        anderson.accelerate(history, turn, points, found.report, pulls)
 
 
 def _separated(restricted: Restricted) -> InputError:
-    penalised = restricted.terms[:2].any()
+    penalised = restricted.terms[:LOWER].any()
     which, remedy = (
         ("at lambda 0, the columns of x", "use a positive lambda")
         if penalised

@@ -10,9 +10,22 @@ from parity.solver.kernels import active_set, groups
 
 class Minima(NamedTuple):
     points: Array  # (B, m)
-    pulls: Array  # (B, m), of the quadratic alone
-    violations: Array  # (B,), of the optimality conditions
-    pivots: Array  # (B,): about the least curvature among the coordinates that are free
+    report: Array  # (B, m + 2): the three properties below
+
+    @property
+    def pulls(self) -> Array:
+        """(B, m), of the quadratic alone."""
+        return self.report[:, :-2]
+
+    @property
+    def violations(self) -> Array:
+        """(B,), of the optimality conditions."""
+        return self.report[:, -2]
+
+    @property
+    def pivots(self) -> Array:
+        """(B,): about the least curvature among the coordinates that are free."""
+        return self.report[:, -1]
 
 
 class Quadratic:
@@ -33,14 +46,14 @@ class Quadratic:
             self._faces = np.empty((lanes, m), dtype=np.uint64)
             self._states = np.full((lanes, 3), -1.0)
 
-    def minimise(self, lambdas: Array, origins: Array, pulls: Array) -> Minima:
+    def minimise(self, lambdas: Array, origins: Array, pulls: Array, slack: float = 0.0) -> Minima:
         """Minimise at B lambdas. b₀ and g₀ have one row, or one for each lambda."""
         points = np.empty((len(lambdas), self._terms.shape[1]))
         points[:] = self._start
-        lambdas, origins, pulls = (np.array(a, order="C") for a in (lambdas, origins, pulls))
+        lambdas = lambdas.copy()  # contiguous and writeable, so that one compilation serves all
         if self._sizes is None:
             report = active_set.minimise(
-                self._hessian, self._terms, lambdas, origins, pulls, points,
+                self._hessian, self._terms, lambdas, origins, pulls, points, slack,
                 self._factors, self._faces, self._states,
             )  # fmt: skip
         else:
@@ -49,7 +62,7 @@ class Quadratic:
                 a.reshape(len(a), k, a.shape[1] // k) for a in (self._terms, origins, pulls, points)
             )
             report = groups.minimise(
-                self._hessian, terms, self._sizes, lambdas, origins, pulls, out, self._fresh
+                self._hessian, terms, lambdas, origins, pulls, out, slack, self._sizes, self._fresh
             )
         self._start, self._fresh = points, False
-        return Minima(points, report[:, :-2], report[:, -2], report[:, -1])
+        return Minima(points, report)

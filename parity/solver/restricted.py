@@ -3,8 +3,11 @@
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
+from parity.solver.kernels import L1, L2, LOWER, UPPER
+from parity.solver.kernels.lanes import aligned
+from parity.solver.kernels.products import multiply
 from parity.solver.quadratic import Quadratic
-from parity.solver.scaled import Block, Scaled
+from parity.solver.scaled import Attempt, Block, Scaled
 
 _CHUNK = 1 << 20  # entries of a sparse design that may be dense at a time
 
@@ -20,26 +23,31 @@ class Restricted:
         self._shape = k, width = problem.k, len(self.columns) + 1
         terms = np.zeros((4, k, width))
         terms[..., :-1] = scaled.terms[..., self.columns]
-        terms[2, :, -1], terms[3, :, -1] = -np.inf, np.inf
+        terms[LOWER, :, -1], terms[UPPER, :, -1] = -np.inf, np.inf
         mask = np.full(self._shape, problem.intercept)
         mask[:, :-1] = chosen[:, self.columns]
         self._index = np.flatnonzero(mask)
-        self.terms = terms.reshape(4, -1)[:, self._index]
+        self.terms = terms.reshape(4, -1).take(self._index, axis=1)
         offset = problem.options.offset
         self._offset = None if offset is None else np.ascontiguousarray(offset.T)
         self._factor = float(scaled.residual_factor[0, 0])
         self._rows = None
         if not is_sparse(self.design.x):
-            self._rows = np.ones((width, problem.n))
+            self._rows = aligned(1.0, (width, problem.n))
             self.design.dense(out=self._rows[:-1])
 
     def points(self, block: Block) -> Array:
         table = np.concatenate([block.on(self.columns).slopes, block.levels[..., None]], axis=2)
         return self._picked(table)
 
-    def block(self, lambdas: Array, points: Array, loss: Array) -> Block:
+    def guesses(self, before: Block, lambdas: Array) -> Array:
+        terms = self.scaled.terms[..., self.columns]
+        return self.points(before.on(self.columns).towards(lambdas, terms))
+
+    def attempt(self, lambdas: Array, points: Array, loss: Array, gradient: Array) -> Attempt:
         table = self._table(points)
-        return Block(lambdas, self.columns, table[..., :-1], table[..., -1], loss)
+        block = Block(lambdas, self.columns, table[..., :-1], table[..., -1], loss)
+        return Attempt(block, lambda: gradient * self._factor)
 
     def eta(self, points: Array) -> Array:
         """(B, K, n)."""
@@ -53,7 +61,7 @@ class Restricted:
         if self._rows is None:
             parts = self.design.pull(gradient), gradient.sum(axis=2, keepdims=True)
             return self._picked(np.concatenate(parts, axis=2)) * self._factor
-        product = gradient.reshape(-1, gradient.shape[2]) @ self._rows.T
+        product = multiply(gradient.reshape(-1, gradient.shape[2]), self._rows.T)
         return self._picked(product.reshape(len(gradient), *self._shape)) * self._factor
 
     def objective(self, lam: float, point: Array, loss: Array) -> float:
@@ -61,12 +69,12 @@ class Restricted:
         if self.family.grouped:
             k = self._shape[0]
             sizes = np.tile(np.linalg.norm(point.reshape(k, -1), axis=0) / k, k)
-        penalty = sizes @ self.terms[0] + np.square(point) @ self.terms[1] / 2
+        penalty = sizes @ self.terms[L1] + np.square(point) @ self.terms[L2] / 2
         return float(lam * penalty - self._factor * loss[0])
 
     def has_groups(self, lam: float) -> bool:
         """Is there a group norm at this lambda? Without one, the penalty is separable."""
-        return self.family.grouped and lam > 0 and bool(self.terms[0].any())
+        return self.family.grouped and lam > 0 and bool(self.terms[L1].any())
 
     def quadratic(self, eta: Array, start: Array, lambdas: Array, damping: float = 0) -> Quadratic:
         """The penalised model with the loss's Hessian at one eta, (1, K, n)."""
@@ -88,7 +96,7 @@ class Restricted:
         """
         k = self._shape[0]
         blocks = hessian.reshape(k, len(hessian) // k, k, len(hessian) // k)
-        free = np.flatnonzero(np.isinf(self.terms[2:, : blocks.shape[1]]).all(axis=0))
+        free = np.flatnonzero(np.isinf(self.terms[LOWER:, : blocks.shape[1]]).all(axis=0))
         blocks[:, free, :, free] += np.einsum("kjkj->j", blocks)[free, None, None] / k**2
 
     def _hessian(self, eta: Array) -> Array:
@@ -107,7 +115,7 @@ class Restricted:
     def _times(self, table: Array) -> Array:
         if self._rows is None:
             return self.design.times(table[..., :-1]) + table[..., -1:]
-        product = table.reshape(-1, self._shape[1]) @ self._rows
+        product = multiply(table.reshape(-1, self._shape[1]), self._rows)
         return product.reshape(len(table), self._shape[0], -1)
 
     def _table(self, points: Array) -> Array:

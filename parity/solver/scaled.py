@@ -1,6 +1,8 @@
 """A problem in coordinates free of units, in which every engine works."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +11,7 @@ from parity.errors import SolverError
 from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
 from parity.solver.design import Design, Index
+from parity.solver.kernels import L1, L2, LOWER, UPPER
 
 #: The largest violation that an engine may leave: half of what the certificate allows, so that
 #: the two can round differently.
@@ -17,7 +20,7 @@ ACCEPTED = 5e-10
 
 @dataclass(frozen=True, eq=False)
 class Scaled:
-    """Minimise loss / (unit · pull_unit) + λ Σⱼ (l1ⱼ ‖bⱼ‖ + l2ⱼ ‖bⱼ‖² / 2), within the limits.
+    """Minimise loss / loss_unit + λ Σⱼ (l1ⱼ ‖bⱼ‖ + l2ⱼ ‖bⱼ‖² / 2), within the limits.
 
     Output k has η = offset + unitₖ · (levelₖ + z bₖ), so that βⱼₖ = unitₖ bⱼₖ / spreadⱼ. A *pull*
     is the negative gradient of the first term in b, and a *residual* that in level + z b, by row.
@@ -41,21 +44,26 @@ class Scaled:
         pull_unit = float((ones * family.residual_unit * family.penalty_unit).min())
         unit = (ones * family.penalty_unit * common)[:, None]
         terms = np.empty((4, problem.k, problem.p))
-        terms[0] = penalty.l1 / spread / pull_unit
-        terms[1] = penalty.l2 / spread / spread * (common / pull_unit)
-        terms[2], terms[3] = penalty.lower * spread / unit, penalty.upper * spread / unit
+        terms[L1] = penalty.l1 / spread / pull_unit
+        terms[L2] = penalty.l2 / spread / spread * (common / pull_unit)
+        terms[LOWER], terms[UPPER] = penalty.lower * spread / unit, penalty.upper * spread / unit
         design, centre = Design.of(problem)
         factor, size = unit / (-common * pull_unit), natural[:, None] / common
         return cls(problem, design, centre, unit, factor, size, terms, pull_unit)
 
     @property
+    def loss_unit(self) -> float:
+        """What the family's loss is divided by."""
+        return -float(self.unit[0, 0] / self.residual_factor[0, 0])
+
+    @cached_property
     def usable(self) -> Mask:
         """(p,): the columns whose limits leave room to move."""
-        return self.terms[2, 0] < self.terms[3, 0]
+        return self.terms[LOWER, 0] < self.terms[UPPER, 0]
 
-    @property
+    @cached_property
     def unpenalised(self) -> Mask:
-        return self.usable & (self.terms[0, 0] == 0) & (self.terms[1, 0] == 0)
+        return self.usable & (self.terms[L1, 0] == 0) & (self.terms[L2, 0] == 0)
 
     def original(self, block: "Block") -> tuple[Array, Array]:
         """A block's intercepts (B, K), and the coefficients of its columns (B, K, w)."""
@@ -64,7 +72,10 @@ class Scaled:
         if softmax:
             block = self._centred(block)
         coefs = block.slopes * (self.unit / self.design.spread[columns])
-        for limit, scaled in ((penalty.lower, self.terms[2]), (penalty.upper, self.terms[3])):
+        for limit, scaled in (
+            (penalty.lower, self.terms[LOWER]),
+            (penalty.upper, self.terms[UPPER]),
+        ):
             if np.isfinite(limit[columns]).any():  # a binding limit comes back exactly
                 np.copyto(coefs, limit[columns], where=block.slopes == scaled[:, columns])
                 np.clip(coefs, penalty.lower[columns], penalty.upper[columns], out=coefs)
@@ -115,9 +126,26 @@ class Block:
         if columns is self.columns:
             return self
         slopes = np.zeros((*self.levels.shape, len(columns)))
-        _, here, there = np.intersect1d(self.columns, columns, True, return_indices=True)
-        slopes[..., there] = self.slopes[..., here]
-        return replace(self, columns=columns, slopes=slopes)
+        if len(self.columns) and len(columns):
+            places = np.searchsorted(columns, self.columns)
+            shared = columns.take(places, mode="clip") == self.columns
+            slopes[..., places[shared]] = self.slopes[..., shared]
+        return Block(self.lambdas, columns, slopes, self.levels, self.loss)
+
+    def towards(self, lambdas: Array, terms: Array) -> "Block":
+        """Guesses at the next lambdas: the last trend in log lambda, stopping at zero and at the
+        limits in `terms` (4, K, w). A block that has those lambdas is its own guess."""
+        if len(self.lambdas) >= len(lambdas) and self.lambdas[0] == lambdas[0]:
+            return self[: len(lambdas)]
+        back, last = max(len(self.lambdas) - 3, 0), self.lambdas[-1]
+        ahead = np.zeros((len(lambdas), 1))
+        if self.lambdas[back] > last and lambdas[-1] > last / 100:
+            ahead[:, 0] = np.log(lambdas / last) / np.log(last / self.lambdas[back])
+        levels = self.levels[-1] + ahead * (self.levels[-1] - self.levels[back])
+        slopes = self.slopes[-1] + ahead[..., None] * (self.slopes[-1] - self.slopes[back])
+        slopes[(slopes * self.slopes[-1] <= 0) & (terms[L1] > 0)] = 0
+        np.clip(slopes, terms[LOWER], terms[UPPER], out=slopes)
+        return Block(lambdas, self.columns, slopes, levels, 0 * lambdas)
 
 
 class Null(NamedTuple):
@@ -129,23 +157,32 @@ class Null(NamedTuple):
     baseline: float
 
 
-class Engine(Protocol):
-    """Solves the problem restricted to a working set."""
+class Attempt(NamedTuple):
+    block: Block
+    #: Gives the block's residuals, (B, K, n).
+    residuals: Callable[[], Array]
 
-    #: How many lambdas it likes to solve at once, and whether it takes every column from the start.
-    batch: int
+
+class Engine(Protocol):
+    """Solves the problem restricted to a working set.
+
+    `before` holds the latest solutions on the path.
+    """
+
+    #: True if it takes every column from the start.
     whole: bool
 
     def null(self) -> Null: ...
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Block:
-        """Solutions at one or more of the first `lambdas`, moving only the `chosen` (K, p).
+    def span(self, lambdas: Array, before: Block) -> int:
+        """How many of the next lambdas it would solve at once."""
 
-        `before` holds the latest solutions on the path.
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+        """Solutions at one or more of the first `lambdas`, moving only the `chosen`, (K, p).
+
+        The last attempt is the optimum. One before it is rough, but may already show that the
+        working set is too small.
         """
-
-    def residuals(self, block: Block) -> Array:
-        """(B, K, n), for the block that `solve` returned last."""
 
 
 def not_certified(lam: float) -> SolverError:

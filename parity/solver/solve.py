@@ -1,5 +1,6 @@
 """From a problem to its certified path."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,9 @@ from parity.errors import InputError
 from parity.model.arrays import Array
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
-from parity.solver.least_squares import LeastSquares
-from parity.solver.newton import Newton
+from parity.solver.engines import engine_for
 from parity.solver.relax import relax
+from parity.solver.ridge import rotates, walk_rotated
 from parity.solver.scaled import Block, Engine, Null, Scaled
 from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk
@@ -22,11 +23,11 @@ def solve(problem: Problem) -> CoefPath:
     if options.relax:
         return relax(problem, solve)
     scaled = Scaled.of(problem)
-    engine = _engine(scaled)
+    engine = engine_for(scaled)
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
-    for block in walk(scaled, engine, null, lambdas):
+    for block in _blocks(scaled, engine, null, lambdas):
         blocks.append(block)
         ratios.append(1 - block.loss / null.baseline)
         df.append(block.slopes.any(axis=1).sum(axis=1))
@@ -48,8 +49,13 @@ def solve(problem: Problem) -> CoefPath:
     )
 
 
-def _engine(scaled: Scaled) -> Engine:
-    return LeastSquares(scaled) if scaled.problem.family.least_squares else Newton(scaled)
+def _blocks(scaled: Scaled, engine: Engine, null: Null, lambdas: Array) -> Iterator[Block]:
+    if rotates(scaled):
+        for block in walk_rotated(scaled, lambdas):
+            lambdas = lambdas[len(block.lambdas) :]
+            yield block
+    if len(lambdas):
+        yield from walk(scaled, engine, null, lambdas)
 
 
 def _own_lambdas(scaled: Scaled, null: Null) -> Array:
@@ -61,7 +67,7 @@ def _own_lambdas(scaled: Scaled, null: Null) -> Array:
         penalty, free = problem.penalty, scaled.unpenalised
         lower, upper = (np.where(free, 0.0, limit) for limit in (penalty.lower, penalty.upper))
         scaled = Scaled.of(replace(problem, penalty=replace(penalty, lower=lower, upper=upper)))
-        null = _engine(scaled).null()
+        null = engine_for(scaled).null()
     return default_lambdas(scaled, null)
 
 

@@ -11,12 +11,21 @@ from parity.model.problem import Problem
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_path_is_certified(name, weighted):
+def test_path_agrees_with_glmnet(glmnet, name, weighted):
     x, y, options = example(name, weighted=weighted)
     options |= {"alpha": 0.6, "nlambda": 25} if weighted else {}
-    x -= x.mean(axis=0) * name.startswith("cox")  # glmnet 5.0 needs that
+    family = options["family"]
+    if "(" in family and not weighted:
+        options["nlambda"] = 12  # R is slow on family objects
     ours = parity.fit(x, y, **options)
     assert worst_kkt(Problem.build(x, y, **options), ours) <= 1e-9
+    theirs = glmnet(x, y, **options)
+    # With a family object, glmnet takes lambda max from a null fit that has not quite converged.
+    np.testing.assert_allclose(ours.lambdas, theirs.lambdas, 1e-5 if "(" in family else 1e-8)
+    ours = parity.fit(x, y, lambdas=[ours.lambdas[0], *theirs.lambdas[1:]], **options)
+    np.testing.assert_allclose(ours.coefs, theirs.coefs, atol=1e-7)
+    np.testing.assert_allclose(ours.intercepts, theirs.intercepts, atol=1e-7)
+    np.testing.assert_allclose(ours.dev_ratio, theirs.arrays["dev_ratio"], atol=1e-8)
 
 
 @pytest.mark.parametrize("family", ["binomial", "binomial(link=probit)", "multinomial", "cox"])

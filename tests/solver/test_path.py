@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from family_examples import example
 
@@ -68,3 +69,11 @@ def test_predict_refuses_bad_input(arguments, message):
     path = parity.fit(*example("gaussian")[:2])
     with pytest.raises(parity.InputError, match=message):
         path.predict(**{"x": np.ones((2, 5)), "s": 1} | arguments)
+
+
+def test_new_rows_of_a_table_are_coded_as_in_training():
+    table = pd.DataFrame({"wool": list("abcabcabca"), "length": np.arange(10.0) ** 2})
+    path = parity.fit(table, np.arange(10) % 3 * 5 + table["length"], lambdas=[0])
+    assert path.names == ("woolb", "woolc", "length")
+    new = pd.DataFrame({"length": [2.0], "wool": ["c"]})
+    assert path.predict(new, 0) == pytest.approx([12])

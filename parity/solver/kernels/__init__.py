@@ -1,22 +1,39 @@
-"""Numba kernels. Each file is self-contained, because Numba's cache watches only that file."""
+"""Numba kernels, compiled on first use and kept on disk."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 
+#: The rows of a table of `terms`: the penalty's two strengths, and the limits.
+L1, L2, LOWER, UPPER = range(4)
+
 # Sums may be reordered, so that they vectorise. Infinite limits must keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+_OPTIONS = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+# Numba's cache notices changes only in a kernel's own file, not in the files that it calls.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first call, and keep the result on disk wherever there is room to write."""
+    """A function that Python calls, with the GIL released."""
+    function.__qualname__ += f"_{_SOURCES:x}"  # which names its cache file
     try:
-        return njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    except RuntimeError:  # Numba found no writable cache directory
-        return njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+        return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # there is no writable cache directory
+        return njit(nogil=True, **_OPTIONS)(function)
 
 
 def part(function: Callable[..., Any]) -> Any:
-    """A function that only kernels call. It compiles faster without a Python entry point."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    """A function that only kernels call. It cannot allocate, and so need not count references."""
+    return njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A part whose values must stay in its caller's registers."""
+    return njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)

@@ -1,55 +1,99 @@
-"""Anderson acceleration of Newton steps that reuse a stale Hessian."""
+"""Anderson acceleration of Newton steps that reuse a stale Hessian, and when to end them.
+
+Each lambda is a lane. `report` is what `minimise` returned for the lanes' `points`, (B, m), and
+`pulls` are the true pulls there. The *error* is a true pull less the model's.
+"""
 
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.solver.kernels import kernel
+from parity.solver.kernels import kernel, part
+from parity.solver.kernels.lanes import flat
+from parity.solver.kernels.triangular import add, copy, dot, peak
 
-MEMORY = 6
+MEMORY = 5
+#: A lane has converged when its pulls and its coefficients are both this near the optimum's.
+NEAR = 3e-10
+POINT, ERROR, CORRECTION = range(3)
 
 
 @kernel
-def accelerate(history: Array, turn: int, points: Array, errors: Array) -> Array:
-    """What to add to each lane's model pull before its next step, (B, m).
+def judge(
+    progress: Array, turn: int, origins: Array, points: Array, report: Array, pulls: Array
+) -> tuple[int, bool, float]:
+    """How many of the first lanes have converged, whether the next is stuck, and the largest error.
 
-    `errors` are the true pulls at `points` less the model's, so plain Newton steps add just those.
-    This adds the mix of recent turns whose error is orthogonal to the recent moves, which on a
-    quadratic is the choice of conjugate gradients. `history` is (B, MEMORY + 1, 3, m): each turn's
-    points, errors and result.
+    `progress` (B, 2) keeps each lane's last error, and the error that it should be within by now.
     """
-    count, m = points.shape
-    out, basis, scales = np.empty((count, m)), np.empty((MEMORY, 3, m)), np.empty(MEMORY)
-    left = np.empty(m)
-    for lane in range(count):
-        past, result, kept = history[lane], out[lane], 0
-        now = past[turn % (MEMORY + 1)]
-        for j in range(m):
-            now[0, j] = points[lane, j]
-            now[1, j] = result[j] = left[j] = errors[lane, j]
-        for age in range(min(turn, MEMORY)):
-            new, old = past[(turn - age) % (MEMORY + 1)], past[(turn - age - 1) % (MEMORY + 1)]
-            secant, whole = basis[kept], 0.0
-            for j in range(m):
-                secant[0, j], secant[1, j] = new[0, j] - old[0, j], new[1, j] - old[1, j]
-                secant[2, j] = old[2, j] + secant[1, j]
-                whole += secant[0, j] * secant[1, j]
-            for other in range(kept):  # the newest secants are the truest, so they stay whole
-                overlap = 0.0
-                for j in range(m):
-                    overlap += basis[other, 0, j] * secant[1, j]
-                for part in range(3):
-                    for j in range(m):
-                        secant[part, j] -= overlap / scales[other] * basis[other, part, j]
-            scale = overlap = 0.0
-            for j in range(m):
-                scale += secant[0, j] * secant[1, j]
-                overlap += secant[0, j] * left[j]
-            if not scale < 0.01 * whole < 0:
-                break
-            for j in range(m):
-                left[j] -= overlap / scale * secant[1, j]
-                result[j] -= overlap / scale * secant[2, j]
-            scales[kept], kept = scale, kept + 1
-        for j in range(m):
-            now[2, j] = result[j]
-    return out
+    (count, m), solved, stuck, worst = points.shape, len(points), False, 0.0
+    difference = np.empty(m)
+    for lane in range(count - 1, -1, -1):
+        error = _distance(pulls[lane], report[lane], difference) + report[lane, m]
+        left = _distance(points[lane], origins[lane], difference)
+        if turn == 0:
+            progress[lane, 1] = 10 * error + 1e-6
+        elif error < progress[lane, 0]:
+            left *= error / progress[lane, 0]
+        if not (error <= NEAR and left <= NEAR):
+            solved, stuck = lane, not error < progress[lane, 1]
+        progress[lane, 0], progress[lane, 1] = error, 0.7 * progress[lane, 1]
+        worst = max(worst, error)
+    return solved, stuck, worst
+
+
+@kernel
+def accelerate(history: Array, turn: int, points: Array, report: Array, pulls: Array) -> None:
+    """Replace `pulls` by better ones to take the next step with.
+
+    A plain Newton step corrects the model's pull by the error. This corrects it by the mix of
+    recent turns whose error is orthogonal to the recent moves, which on a quadratic is the choice
+    of conjugate gradients. `history` is (B, MEMORY + 1, 3, m).
+    """
+    m = points.shape[1]
+    secants, scales, left = np.empty((MEMORY, 3, m)), np.empty(MEMORY), np.empty(m)
+    for lane in range(len(points)):
+        now = history[lane, turn % (MEMORY + 1)]
+        copy(now[POINT], points[lane], 0, m)
+        _subtract(now[ERROR], pulls[lane], report[lane])
+        _mix(history[lane], turn, secants, scales, left)
+        copy(pulls[lane], report[lane], 0, m)
+        add(pulls[lane], 1.0, now[CORRECTION], 0, m)
+
+
+@part
+def _mix(past: Array, turn: int, secants: Array, scales: Array, left: Array) -> None:
+    now, m = past[turn % len(past)], len(left)
+    copy(now[CORRECTION], now[ERROR], 0, m)
+    copy(left, now[ERROR], 0, m)
+    for age in range(min(turn, MEMORY)):
+        new, old = past[(turn - age) % len(past)], past[(turn - age - 1) % len(past)]
+        secant = secants[age]
+        _subtract(secant[POINT], new[POINT], old[POINT])
+        _subtract(secant[ERROR], new[ERROR], old[ERROR])
+        copy(secant[CORRECTION], old[CORRECTION], 0, m)
+        add(secant[CORRECTION], 1.0, secant[ERROR], 0, m)
+        whole = dot(secant[POINT], secant[ERROR], m)
+        for newer in range(age):  # the newest secants are the truest, so they stay whole
+            overlap = dot(secants[newer, POINT], secant[ERROR], m) / scales[newer]
+            add(flat(secant, 3 * m), -overlap, flat(secants[newer], 3 * m), 0, 3 * m)
+        scales[age] = dot(secant[POINT], secant[ERROR], m)
+        if not scales[age] < 0.01 * whole < 0:
+            return
+        weight = dot(secant[POINT], left, m) / scales[age]
+        add(left, -weight, secant[ERROR], 0, m)
+        add(now[CORRECTION], -weight, secant[CORRECTION], 0, m)
+
+
+@part
+def _distance(left: Array, right: Array, difference: Array) -> float:
+    """The largest absolute difference, or infinity if there is a NaN."""
+    _subtract(difference, left, right)
+    return (
+        peak(difference, len(left)) if dot(difference, difference, len(left)) < np.inf else np.inf
+    )
+
+
+@part
+def _subtract(out: Array, left: Array, right: Array) -> None:
+    copy(out, left, 0, len(out))
+    add(out, -1.0, right, 0, len(out))

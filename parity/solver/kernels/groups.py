@@ -2,9 +2,8 @@
 
     ½ (b − b₀)ᵀ H (b − b₀) − g₀ᵀ (b − b₀) + λ Σⱼ (l1ⱼ ‖bⱼ‖₂ + l2ⱼ ‖bⱼ‖₂² / 2)
 
-b is (K, w), and group j is its column j. A sweep of block coordinate descent lets groups enter and
-leave. The objective is smooth on the *face*, the coordinates of nonzero groups that are within
-their limits, so a Newton step there does the converging.
+b is (K, w), and group j is its column j. Sweeps of block coordinate descent let groups enter and
+leave, and Newton steps on the nonzero groups do the converging.
 
 `terms` is (4, K, w): l1, l2, lower and upper. H is (Kw, Kw), or (w, w) where it is the same for
 each output and does not couple them. A *pull* is a negative gradient.
@@ -13,336 +12,199 @@ each output and does not couple them. A *pull* is a negative gradient.
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.solver.kernels import kernel, part
-
-L1, L2, LOWER, UPPER = range(4)
+from parity.solver.kernels import (
+    L1,
+    L2,
+    LOWER,
+    UPPER,
+    group_step,
+    inlined,
+    kernel,
+    part,
+    triangular,
+)
+from parity.solver.kernels.group_penalty import clip, prox
+from parity.solver.kernels.group_step import (
+    BY_GROUP,
+    DIRECTION,
+    IMAGE,
+    REACH,
+    STEP,
+    TRIAL,
+    Lane,
+)
+from parity.solver.kernels.lanes import flat
 
 
 @kernel
 def minimise(
     hessian: Array,
     terms: Array,
-    sizes: Array,
     lambdas: Array,
     origins: Array,
     pulls: Array,
     out: Array,
+    slack: float,
+    sizes: Array,
     chained: bool,
 ) -> Array:
     """Solve at each of B lambdas. `out` (B, K, w) holds the starting points, then the solutions.
 
     If `chained`, each lambda starts from the solution before it instead. b₀ and g₀ have B rows or
-    one. Output k's violations count relative to `sizes[k]`. Returns (B, Kw + 2): the quadratic's
-    pull at each solution, the largest violation, and the least curvature met.
+    one. The share `slack` of the starting violation may be left, and output k's counts relative to
+    `sizes[k]`. Returns (B, Kw + 2): the quadratic's pull at each solution, the largest violation,
+    and the least curvature met.
     """
     count, outputs, w = out.shape
-    report = np.empty((count, outputs * w + 2))
-    scratch, bounds = np.empty((10, outputs, w)), _bounds(hessian, outputs, w)
+    size = outputs * w
+    report, bounds, group = np.empty((count, size + 2)), np.empty(w), np.empty(outputs)
+    scratch = np.zeros((BY_GROUP + 1, (outputs + 3) // 4 * 4, w))
+    _bound(hessian, bounds)
     for i in range(count):
-        b, lam, origin = out[i], lambdas[i], i % len(origins)
-        pull, move = report[i, : outputs * w].reshape(outputs, w), scratch[0]
+        origin, pull = i % len(origins), report[i, :size].reshape(outputs, w)
+        lane = Lane(hessian, bounds, terms, sizes, lambdas[i], out[i], pull, scratch)
         if chained and i > 0:
-            _combine(b, 1.0, out[i - 1], 0.0, out[i - 1])
-        worst, least, blocked, fresh = np.inf, 1.0, True, False
-        for turn in range(200 + 5 * w):
-            if not fresh:
-                _combine(move, 1.0, b, -1.0, origins[origin])
-                _times(hessian, move, pull)
-                _combine(pull, 1.0, pulls[origin], -1.0, pull)
-            worst, tolerance = _violation(terms, sizes, lam, b, pull)
-            if (worst <= tolerance and turn > 0) or not worst < np.inf:
+            triangular.copy(flat(out[i], size), flat(out[i - 1], size), 0, size)
+        worst, allowed, least, blocked = np.inf, 0.0, 1.0, True
+        for turn in range(40 if slack else 200 + 5 * w):
+            if turn == 0 or worst < 1e-7 * (not slack):  # afresh, so that no rounding builds up
+                _update_pull(lane, origins[origin], pulls[origin])
+            worst, rounding = _violation(lane, group)
+            if turn == 0:
+                allowed = slack * worst
+            elif not max(allowed, rounding) < worst < np.inf:
                 break
             if not blocked:
-                _sweep(
-                    hessian, terms, sizes, bounds, lam, b, pull, worst / 2 if turn > 5 else 1e-14
-                )
-            accuracy = max(tolerance / 4, worst * min(0.05, np.sqrt(worst)))
-            _newton_step(hessian, terms, sizes, bounds, lam, b, pull, scratch, accuracy)
-            blocked, curvature = _search(hessian, terms, sizes, lam, b, pull, scratch, tolerance)
-            least, fresh = min(least, curvature), worst > 1e-7
-        report[i, outputs * w], report[i, outputs * w + 1] = worst, least
+                _sweep(lane, group, worst / 2 if turn > 8 else 1e-14)
+            m = group_step.prepare(lane)
+            accuracy = max(rounding / 4, allowed / 2, worst * min(0.05, np.sqrt(worst)))
+            limit = min(8 + m * m // (6 * max(len(hessian), 1)), 2 * m + 2)
+            if not group_step.iterative(lane, limit, accuracy):
+                group_step.direct(lane, np.empty(m, np.int64), np.empty((m, m)), np.empty(m))
+            blocked, curvature = _search(lane, rounding)
+            least = min(least, curvature)
+        report[i, size], report[i, size + 1] = worst, least
     return report
 
 
 @part
-def _bounds(hessian: Array, outputs: int, w: int) -> Array:
+def _bound(hessian: Array, bounds: Array) -> None:
     """Gershgorin's bound on the curvature within each group."""
-    bounds, blocks = np.empty(w), len(hessian) // max(w, 1)
-    for j in range(w):
+    for j in range(len(bounds)):
         bounds[j] = 1e-100
-        for k in range(blocks):
+        for row in range(j, len(hessian), len(bounds)):
             total = 0.0
-            for other in range(blocks):
-                total += abs(hessian[k * w + j, other * w + j])
+            for column in range(j, len(hessian), len(bounds)):
+                total += abs(hessian[row, column])
             bounds[j] = max(bounds[j], total)
-    return bounds
 
 
 @part
-def _prox(terms: Array, j: int, strength: float, c: Array) -> None:
-    """Replace c by argmin ½‖b − c‖² + strength · (group j's penalty), within its limits."""
-    shrink, size = 1 / (1 + strength * terms[L2, 0, j]), 0.0
-    threshold = strength * terms[L1, 0, j] * shrink
-    for k in range(len(c)):
-        c[k] = 0.0 if terms[UPPER if c[k] > 0 else LOWER, k, j] == 0 else c[k] * shrink
-        size += c[k] * c[k]
-    t, inside = 1 - threshold / np.sqrt(size) if np.sqrt(size) > threshold else 0.0, True
-    for k in range(len(c)):
-        inside &= terms[LOWER, k, j] <= t * c[k] <= terms[UPPER, k, j]
-    if not inside:  # the minimiser is clip(t c), where (1 − t) ‖clip(t c)‖ = t · threshold
-        width, t = t, 0.0
-        for _ in range(54):
-            width, size = width / 2, 0.0
-            for k in range(len(c)):
-                size += _clip(terms, k, j, (t + width) * c[k]) ** 2
-            if (1 - t - width) * np.sqrt(size) > (t + width) * threshold:
-                t += width
-    for k in range(len(c)):
-        c[k] = _clip(terms, k, j, t * c[k])
+def _update_pull(lane: Lane, origin: Array, origin_pull: Array) -> None:
+    size = lane.b.size
+    move, pull = flat(lane.scratch[DIRECTION], size), flat(lane.pull, size)
+    triangular.copy(move, flat(lane.b, size), 0, size)
+    triangular.add(move, -1.0, flat(origin, size), 0, size)
+    triangular.copy(pull, flat(origin_pull, size), 0, size)
+    if triangular.peak(move, size) > 0:
+        group_step.times(lane, DIRECTION)
+        triangular.add(pull, -1.0, flat(lane.scratch[IMAGE], size), 0, size)
 
 
 @part
-def _violation(
-    terms: Array, sizes: Array, lam: float, b: Array, pull: Array
-) -> tuple[float, float]:
+def _violation(lane: Lane, group: Array) -> tuple[float, float]:
     """The length of a proximal gradient step, and how much of that rounding could explain."""
-    c, worst, total = np.empty(len(b)), 0.0, 0.0
-    for j in range(b.shape[1]):
-        worst = max(worst, _proximal_step(terms, sizes, j, lam, 1.0, b, pull, c))
-        for k in range(len(b)):
-            total += abs(b[k, j]) / sizes[k]
+    worst = total = 0.0
+    for j in range(lane.b.shape[1]):
+        worst = max(worst, _proximal_step(lane, j, 1.0, group))
+        for k in range(len(group)):
+            total += abs(lane.b[k, j]) / lane.sizes[k]
     return worst if total < np.inf else np.inf, 3e-14 + 4e-16 * total
 
 
 @part
-def _sweep(
-    hessian: Array,
-    terms: Array,
-    sizes: Array,
-    bounds: Array,
-    lam: float,
-    b: Array,
-    pull: Array,
-    threshold: float,
-) -> None:
+def _sweep(lane: Lane, group: Array, threshold: float) -> None:
     """Descend in each group whose violation is above the threshold."""
-    c = np.empty(len(b))
-    for j in range(b.shape[1]):
-        if _proximal_step(terms, sizes, j, lam, 1.0, b, pull, c) > threshold:
-            _proximal_step(terms, sizes, j, lam, 1 / bounds[j], b, pull, c)
-            for k in range(len(b)):
-                _add_row(hessian, k, j, b[k, j] - c[k], pull)
-                b[k, j] = c[k]
+    b, hessian, (outputs, w) = lane.b, lane.hessian, lane.b.shape
+    for j in range(w):
+        if _proximal_step(lane, j, 1.0, group) > threshold:
+            _proximal_step(lane, j, 1 / lane.bounds[j], group)
+            for k in range(outputs):
+                shared = len(hessian) < b.size
+                pull = flat(lane.pull[k:] if shared else lane.pull, len(hessian))
+                row = hessian[j if shared else k * w + j]
+                triangular.add(pull, b[k, j] - group[k], row, 0, len(row))
+                b[k, j] = group[k]
 
 
-@part
-def _proximal_step(
-    terms: Array, sizes: Array, j: int, lam: float, rate: float, b: Array, pull: Array, c: Array
-) -> float:
-    """Set c to group j after a proximal gradient step, and return how far that is."""
+@inlined
+def _proximal_step(lane: Lane, j: int, rate: float, group: Array) -> float:
+    """Set `group` to group j after a proximal gradient step, and return how far that is."""
     distance = 0.0
-    for k in range(len(b)):
-        c[k] = b[k, j] + rate * pull[k, j]
-    _prox(terms, j, rate * lam, c)
-    for k in range(len(b)):
-        distance = max(distance, abs(c[k] - b[k, j]) / sizes[k])
+    for k in range(len(group)):
+        group[k] = lane.b[k, j] + rate * lane.pull[k, j]
+    prox(lane.terms, j, rate * lane.lam, group)
+    for k in range(len(group)):
+        distance = max(distance, abs(group[k] - lane.b[k, j]) / lane.sizes[k])
     return distance
 
 
 @part
-def _newton_step(
-    hessian: Array,
-    terms: Array,
-    sizes: Array,
-    bounds: Array,
-    lam: float,
-    b: Array,
-    pull: Array,
-    scratch: Array,
-    accuracy: float,
-) -> None:
-    """Solve for the step on the face: by conjugate gradients or, if they are slow, directly.
+def _search(lane: Lane, rounding: float) -> tuple[bool, float]:
+    """Take as much of STEP as lowers the objective, up to rounding.
 
-    The penalty's Hessian in a group with direction u is λ l2 I + κ (I − uuᵀ), κ = λ l1 / ‖bⱼ‖.
+    Returns whether the face shrank, and the curvature along the move.
     """
-    step, free, unit, residual, bends = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    left, solved, direction, image = scratch[5], scratch[6], scratch[7], scratch[8]
-    outputs, w = b.shape
-    m, previous = 0, 1.0
-    for j in range(w):
-        norm, kink = np.sqrt(_column_dot(b, b, j)), lam * terms[L1, 0, j]
-        for k in range(outputs):
-            inside = terms[LOWER, k, j] < b[k, j] < terms[UPPER, k, j]
-            free[k, j] = 1.0 if inside and (norm > 0 or kink == 0) else 0.0
-            unit[k, j] = free[k, j] * b[k, j] / norm if norm > 0 else 0.0
-            bends[k, j] = kink / norm if norm > 0 else 0.0
-            slope = pull[k, j] - (lam * terms[L2, k, j] + bends[k, j]) * b[k, j]
-            left[k, j] = residual[k, j] = free[k, j] * slope
-            step[k, j] = direction[k, j] = 0.0
-            m += int(free[k, j])
-    for _ in range(min(8 + m * m // (6 * max(len(hessian), 1)), 2 * m + 2)):
-        for j in range(w):  # precondition by the inverse of each group's own block
-            flat, kappa = bounds[j] + lam * terms[L2, 0, j], bends[0, j]
-            across = max(1 - _column_dot(unit, unit, j), 0.0)
-            radial = kappa * _column_dot(unit, left, j) / (flat + kappa * across)
-            for k in range(outputs):
-                solved[k, j] = (left[k, j] + radial * unit[k, j]) / (flat + kappa)
-        energy = _dot(left, solved)
-        _combine(direction, 1.0, solved, energy / previous, direction)
-        _times(hessian, direction, image)
-        for j in range(w):
-            radial = _column_dot(unit, direction, j)
-            for k in range(outputs):
-                image[k, j] += lam * terms[L2, k, j] * direction[k, j]
-                image[k, j] += bends[k, j] * (direction[k, j] - radial * unit[k, j])
-                image[k, j] *= free[k, j]
-        bend, worst, previous = _dot(direction, image), 0.0, energy
-        if energy == 0:
-            return
-        if not bend > 1e-9 * energy:
-            break
-        _combine(step, 1.0, step, energy / bend, direction)
-        _combine(left, 1.0, left, -energy / bend, image)
-        for k in range(outputs):
-            for j in range(w):
-                worst = max(worst, abs(left[k, j]) / sizes[k])
-        if worst <= accuracy:
-            return
-    _direct_step(hessian, terms, bounds, lam, scratch, m)
-
-
-@part
-def _direct_step(
-    hessian: Array, terms: Array, bounds: Array, lam: float, scratch: Array, m: int
-) -> None:
-    """The same step by Gaussian elimination, with a trace of damping for a singular face."""
-    step, free, unit, residual, bends = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    w, size = step.shape[1], len(hessian)
-    face, system, a = np.empty(m), np.empty((m, m + 1)), 0
-    for i in range(free.size):
-        if free[i // w, i % w]:
-            face[a], a = i, a + 1
-    for a in range(m):
-        i, row = int(face[a]), system[a]
-        k, j = i // w, i % w
-        for c in range(a, m):
-            other = int(face[c])
-            row[c] = hessian[i % size, other % size] if i // size == other // size else 0.0
-            if other % w == j:
-                row[c] -= bends[k, j] * unit[k, j] * unit[other // w, j]
-        damping = 1e-13 * bounds[j] + 1e-15 * bends[k, j]
-        row[a] += lam * terms[L2, k, j] + bends[k, j] + damping
-        row[m] = residual[k, j]
-        for c in range(a):
-            _add(row[a:], -system[c, a] / system[c, c], system[c, a:])
-        row[a] = max(row[a], damping)
-    for a in range(m - 1, -1, -1):
-        for c in range(a + 1, m):
-            system[a, m] -= system[a, c] * system[c, m]
-        system[a, m] /= system[a, a]
-        step[int(face[a]) // w, int(face[a]) % w] = system[a, m]
-
-
-@part
-def _search(
-    hessian: Array,
-    terms: Array,
-    sizes: Array,
-    lam: float,
-    b: Array,
-    pull: Array,
-    scratch: Array,
-    tolerance: float,
-) -> tuple[bool, float]:
-    """Take as much of the step as lowers the objective, up to rounding.
-
-    Coordinates stop at their limits, and a group that would turn back on itself stops at zero.
-    Returns whether any did, and the curvature along the move.
-    """
-    step, trial, move, image, reach = scratch[0], scratch[5], scratch[6], scratch[8], scratch[9]
-    outputs, w = b.shape
-    first, length = np.inf, 1.0
-    for j in range(w):
-        radial = _column_dot(b, step, j) if lam * terms[L1, 0, j] > 0 else 0.0
-        reach[0, j] = -_column_dot(b, b, j) / radial if radial < 0 else np.inf
-        first = min(first, reach[0, j])
-        for k in range(outputs):
-            if step[k, j] != 0:
-                end = terms[UPPER if step[k, j] > 0 else LOWER, k, j]
-                first = min(first, (end - b[k, j]) / step[k, j] * (1 + 1e-14))
+    size, first, length = lane.b.size, _first_boundary(lane), 1.0
+    move, image = flat(lane.scratch[DIRECTION], size), flat(lane.scratch[IMAGE], size)
     for attempt in range(40):
-        change = ridge = 0.0
-        for j in range(w):
-            for k in range(outputs):
-                moved = _clip(terms, k, j, b[k, j] + length * step[k, j])
-                trial[k, j] = moved if length < reach[0, j] else 0.0
-                move[k, j] = trial[k, j] - b[k, j]
-                change -= pull[k, j] * move[k, j] + tolerance * sizes[k] * abs(move[k, j])
-            squares = _column_dot(move, move, j)
-            if squares > 0:
-                norms = np.sqrt(_column_dot(b, b, j)) + np.sqrt(_column_dot(trial, trial, j))
-                growth = 2 * _column_dot(b, move, j) + squares
-                change += lam * growth * (terms[L1, 0, j] / norms + terms[L2, 0, j] / 2)
-                ridge += lam * terms[L2, 0, j] * squares
-        _times(hessian, move, image)
-        bend, squares = _dot(move, image), _dot(move, move)
+        change, ridge = _try(lane, length, rounding)
+        group_step.times(lane, DIRECTION)
+        bend, squares = triangular.dot(move, image, size), triangular.dot(move, move, size)
         if change + bend / 2 <= 0:
-            _combine(b, 1.0, trial, 0.0, trial)
-            _combine(pull, 1.0, pull, -1.0, image)
-            return length >= first, max(bend + ridge, 1e-16 * squares) / squares if squares else 1.0
+            triangular.copy(flat(lane.b, size), flat(lane.scratch[TRIAL], size), 0, size)
+            triangular.add(flat(lane.pull, size), -1.0, image, 0, size)
+            return length >= first, max((bend + ridge) / squares, 1e-16) if squares else 1.0
         length = first if length > first and (attempt >= 3 or length < 3 * first) else length / 3
     return False, 1.0
 
 
 @part
-def _times(hessian: Array, vector: Array, out: Array) -> None:
-    """out = H vector."""
-    out[:] = 0.0
-    for j in range(vector.shape[1]):
-        for k in range(len(vector)):
-            if vector[k, j] != 0:
-                _add_row(hessian, k, j, vector[k, j], out)
+def _first_boundary(lane: Lane) -> float:
+    """The length of STEP at which a limit is met, or a group turns back on itself: its REACH."""
+    terms, b, step, first = lane.terms, lane.b, lane.scratch[STEP], np.inf
+    for j in range(b.shape[1]):
+        squares = radial = 0.0
+        for k in range(len(b)):
+            squares, radial = squares + b[k, j] ** 2, radial + b[k, j] * step[k, j]
+            room = terms[UPPER if step[k, j] > 0 else LOWER, k, j] - b[k, j]
+            if abs(room) < first * abs(step[k, j]):
+                first = room / step[k, j] * (1 + 1e-14)
+        reach = -squares / radial if radial * lane.lam * terms[L1, 0, j] < 0 else np.inf
+        lane.scratch[BY_GROUP, REACH, j], first = reach, min(first, reach)
+    return first
 
 
 @part
-def _add_row(hessian: Array, k: int, j: int, weight: float, out: Array) -> None:
-    """out += weight · the row of H for coordinate (k, j)."""
-    if len(hessian) == out.size:
-        _add(out.reshape(out.size), weight, hessian[k * out.shape[1] + j])
-    else:
-        _add(out[k], weight, hessian[j])
+def _try(lane: Lane, length: float, rounding: float) -> tuple[float, float]:
+    """Set TRIAL, where coordinates stop at their limits and groups at zero, and DIRECTION to it.
 
-
-@part
-def _add(out: Array, weight: float, row: Array) -> None:
-    for i in range(len(out)):
-        out[i] += weight * row[i]
-
-
-@part
-def _combine(out: Array, a: float, left: Array, b: float, right: Array) -> None:
-    for k in range(len(out)):
-        for j in range(out.shape[1]):
-            out[k, j] = a * left[k, j] + b * right[k, j]
-
-
-@part
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for k in range(len(left)):
-        for j in range(left.shape[1]):
-            total += left[k, j] * right[k, j]
-    return total
-
-
-@part
-def _column_dot(left: Array, right: Array, j: int) -> float:
-    total = 0.0
-    for k in range(len(left)):
-        total += left[k, j] * right[k, j]
-    return total
-
-
-@part
-def _clip(terms: Array, k: int, j: int, value: float) -> float:
-    return min(max(value, terms[LOWER, k, j]), terms[UPPER, k, j])
+    Returns the objective's change but for H's part, and the ridge term's curvature.
+    """
+    terms, b, scratch = lane.terms, lane.b, lane.scratch
+    change = ridge = 0.0
+    for j in range(b.shape[1]):
+        kept = length < scratch[BY_GROUP, REACH, j]
+        before = after = squares = growth = 0.0
+        for k in range(len(b)):
+            trial = clip(terms, k, j, b[k, j] + length * scratch[STEP, k, j]) if kept else 0.0
+            scratch[TRIAL, k, j] = trial
+            scratch[DIRECTION, k, j] = move = trial - b[k, j]
+            change -= lane.pull[k, j] * move + rounding * lane.sizes[k] * abs(move)
+            before, after, squares = before + b[k, j] ** 2, after + trial**2, squares + move**2
+            growth += move * (trial + b[k, j])
+        if squares > 0:
+            slope = terms[L1, 0, j] / (np.sqrt(before) + np.sqrt(after)) + terms[L2, 0, j] / 2
+            change += lane.lam * growth * slope
+            ridge += lane.lam * terms[L2, 0, j] * squares
+    return change, ridge

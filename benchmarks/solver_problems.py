@@ -1,0 +1,145 @@
+"""The solver benchmark's problems. Each contender's interpreter makes them from the same seed."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+CANDY = Path(__file__).parents[1] / "fixtures" / "data" / "candy.csv"
+OUTPUTS = 4
+
+
+@dataclass(frozen=True)
+class Spec:
+    n: int
+    p: int
+    rho: float = 0.0
+    family: str = "gaussian"  # "grouped" stands for the grouped multinomial
+    alpha: float = 1.0
+    banded: bool = False  # correlation rho^|i − j|, rather than rho for every pair
+    nonzero: int = 10
+    density: float = 0.0  # of a sparse x
+    cv: bool = False
+
+    @property
+    def name(self):
+        parts = {
+            self.family: True,
+            "candy" if (self.n, self.p) == (85, 11) else f"{self.n:,} × {self.p:,}": True,
+            f"ρ {self.rho:g}" + " banded" * self.banded: self.rho,
+            f"sparse {100 * self.density:g}%": self.density,
+            f"{self.nonzero} nonzero": self.nonzero != 10,
+            f"α {self.alpha:g}": self.alpha != 1,
+            "CV": self.cv,
+        }
+        return ", ".join(part for part, shown in parts.items() if shown)
+
+    @property
+    def group(self):
+        if self.cv:
+            return "CV, tall" if self.n > self.p else "CV, wide"
+        if self.density:
+            return "sparse"
+        return "Gaussian" if self.family == "gaussian" else "other families"
+
+    @property
+    def options(self):
+        if self.family == "grouped":
+            return {"family": "multinomial", "type_multinomial": "grouped", "alpha": self.alpha}
+        return {"family": self.family, "alpha": self.alpha}
+
+    @property
+    def foldid(self):
+        return np.arange(self.n) % 10 + 1
+
+    def data(self):
+        if "candy" in self.name:
+            text = np.loadtxt(CANDY, str, delimiter=",", skiprows=1)
+            table = np.where(text == "TRUE", "1", np.where(text == "FALSE", "0", text)).astype(
+                float
+            )
+            return table[:, :-1].copy(), table[:, -1].copy()
+        rng = np.random.default_rng(zlib.crc32(self.name.encode()))
+        x = self._columns(rng)
+        slopes = np.zeros((self.p, OUTPUTS))
+        slopes[rng.permutation(self.p)[: self.nonzero]] = rng.normal(size=(self.nonzero, OUTPUTS))
+        signals = x @ slopes
+        return x, self._response(rng, (signals - signals.mean(axis=0)) / signals.std(axis=0))
+
+    def _columns(self, rng):
+        if self.density:
+            count = round(self.n * self.p * self.density)
+            where = rng.integers(self.n, size=count), rng.integers(self.p, size=count)
+            x = sparse.csc_matrix((rng.normal(size=count), where), shape=(self.n, self.p))
+            return x.astype(float)
+        if self.banded:
+            columns = rng.normal(size=(self.p, self.n))
+            for j in range(1, self.p):
+                columns[j] = self.rho * columns[j - 1] + np.sqrt(1 - self.rho**2) * columns[j]
+            return columns.T.copy()
+        x = rng.normal(scale=np.sqrt(1 - self.rho), size=(self.n, self.p))
+        x += rng.normal(scale=np.sqrt(self.rho), size=(self.n, 1))
+        return x
+
+    def _response(self, rng, signals):
+        signal = signals[:, 0]
+        if self.family == "gaussian":
+            return 3 * signal + rng.normal(size=self.n) * np.sqrt(3)
+        if self.family == "mgaussian":
+            return 3 * signals + rng.normal(size=signals.shape) * np.sqrt(3)
+        if self.family in ("multinomial", "grouped"):
+            return (signals + rng.gumbel(size=signals.shape)).argmax(axis=1).astype(float)
+        if self.family.startswith("binomial"):
+            return 1.0 * (1.5 * signal + rng.logistic(size=self.n) > 0)
+        rate = np.exp(np.clip(signal, -4, 4) / 2)
+        if self.family == "cox":
+            return np.column_stack([rng.exponential(1 / rate), rng.random(self.n) < 0.7])
+        return (
+            rng.gamma(3, rate) if self.family.startswith("Gamma") else 1.0 * rng.poisson(2 * rate)
+        )
+
+
+SPECS = [
+    Spec(85, 11),
+    Spec(1000, 100, 0.95),
+    Spec(5000, 100, 0.5),
+    Spec(5000, 100, 0.5, alpha=0.5),
+    Spec(5000, 100, 0.5, alpha=0),
+    Spec(100_000, 50),
+    Spec(2000, 500, 0.8, banded=True, nonzero=200),
+    Spec(10_000, 500, 0.5, alpha=0.5, nonzero=100),
+    Spec(20_000, 1000, 0.5),
+    Spec(500, 500, 0.2, nonzero=100),
+    Spec(200, 5000, 0.95, banded=True),
+    Spec(200, 10_000, 0.5, alpha=0.5, nonzero=100),
+    Spec(200, 10_000, 0.5, alpha=0),
+    Spec(100, 50_000, 0.2),
+    Spec(500, 20_000, 0.5),
+    Spec(200, 10, 0.2, "binomial"),
+    Spec(5000, 100, 0.5, "binomial"),
+    Spec(5000, 300, 0.8, "binomial", 0.5, banded=True, nonzero=100),
+    Spec(200, 10_000, 0.2, "binomial"),
+    Spec(200, 5000, 0.2, "binomial", 0),
+    Spec(5000, 100, 0.5, "poisson"),
+    Spec(200, 5000, 0.2, "poisson", 0.5),
+    Spec(2000, 50, 0.5, "multinomial"),
+    Spec(200, 2000, 0.2, "multinomial"),
+    Spec(2000, 50, 0.5, "grouped"),
+    Spec(5000, 100, 0.5, "mgaussian"),
+    Spec(200, 5000, 0.2, "mgaussian"),
+    Spec(2000, 100, 0.5, "cox"),
+    Spec(200, 2000, 0.2, "cox"),
+    Spec(2000, 50, 0.5, "binomial(link=probit)"),
+    Spec(2000, 50, 0.5, "Gamma(link=log)"),
+    Spec(10_000, 200, density=0.05),
+    Spec(10_000, 1000, density=0.01, nonzero=100),
+    Spec(1000, 20_000, density=0.01),
+    Spec(100_000, 20_000, density=0.001, nonzero=100),
+    Spec(10_000, 1000, family="binomial", density=0.01, nonzero=100),
+    Spec(1000, 10_000, family="binomial", density=0.01),
+    Spec(5000, 100, 0.5, cv=True),
+    Spec(10_000, 500, 0.5, cv=True),
+    Spec(200, 10_000, 0.2, cv=True),
+]

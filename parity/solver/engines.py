@@ -1,0 +1,13 @@
+"""Choosing the engine for a problem."""
+
+from parity.model.arrays import is_sparse
+from parity.solver.descent import Descent
+from parity.solver.least_squares import LeastSquares
+from parity.solver.newton import Newton
+from parity.solver.scaled import Engine, Scaled
+
+
+def engine_for(scaled: Scaled) -> Engine:
+    problem = scaled.problem
+    exact: Engine = LeastSquares(scaled) if problem.family.least_squares else Newton(scaled)
+    return exact if exact.whole and not is_sparse(problem.x) else Descent(scaled, exact)

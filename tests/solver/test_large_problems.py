@@ -1,0 +1,119 @@
+"""The methods that only large or sparse problems reach."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from family_examples import EXAMPLES, example
+from scipy import sparse
+from solver_examples import hard_problem, hard_response, worst_kkt
+
+import parity
+from parity.errors import InputError
+from parity.model.problem import Problem
+from parity.solver import descent, ridge
+from parity.solver.kernels import products
+from parity.solver.solve import solve
+
+FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "mgaussian", "cox"]
+
+
+def wide(family, n=40, p=400):
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=(n, p)) * rng.uniform(0.5, 2, p) + rng.normal(size=p)
+    return x, hard_response(rng, family, (x - x.mean(axis=0))[:, :3].sum(axis=1) / 2)
+
+
+@pytest.mark.parametrize("by_descent", [False, True])
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_sparse_x_gives_the_dense_answer(name, by_descent, monkeypatch):
+    x, y, options = example(name, weighted=True)
+    x[np.random.default_rng(0).random(x.shape) < 0.5] = 0
+    x[:, 3] += 1e4
+    options |= {"alpha": 0.8, "nlambda": 30, "upper_limits": 0.4}
+    dense = parity.fit(x, y, **options)
+    if by_descent:
+        monkeypatch.setattr(descent, "_LARGEST", 0)
+    path = parity.fit(sparse.csr_matrix(x), y, **options)
+    np.testing.assert_allclose(path.coefs, dense.coefs, atol=1e-8)
+    np.testing.assert_allclose(path.dev_ratio, dense.dev_ratio, atol=1e-9)
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_descent_hands_hard_problems_over(family, monkeypatch):
+    monkeypatch.setattr(descent.Descent, "_budget", lambda *_: 500.0)
+    solved = 0
+    for seed in range(100):
+        x, y, options = hard_problem(seed, family)
+        try:
+            path = parity.fit(sparse.csc_array(x), y, **options)
+        except InputError:
+            continue
+        assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9, f"seed {seed}"
+        solved += 1
+    assert solved > 50
+
+
+def test_descent_alone_solves_correlated_columns(monkeypatch):
+    monkeypatch.setattr(descent, "_LARGEST", 0)
+    x, y = wide("gaussian", n=300, p=60)
+    x += 4 * x[:, :1]
+    path = parity.fit(sparse.csc_array(x), y, lambdas=[0.01 * y.std(), 0])
+    assert worst_kkt(Problem.build(x, y), path) <= 1e-9
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_sparse_x_is_never_made_dense(family):
+    rng = np.random.default_rng(0)
+    x = sparse.random_array((20_000, 5000), density=0.001, format="csc", rng=rng)
+    y = x @ rng.normal(size=5000) + rng.normal(size=20_000)
+    y = y > 0 if family == "binomial" else y
+    parity.fit(x, y, family, nlambda=20)  # compiling allocates too
+    tracemalloc.start()
+    problem = Problem.build(x, y, family=family, nlambda=20)
+    path = solve(problem)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert path.df[-1] > 4500
+    assert peak < 20_000 * 5000 * 8 / 20
+    assert worst_kkt(problem, path) <= 1e-9
+
+
+@pytest.mark.parametrize("alpha", [1, 0.3])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_screening_leaves_out_no_column_that_belongs(family, alpha):
+    x, y = wide(family)
+    options = {"family": family, "alpha": alpha, "nlambda": 30}
+    options["lower_limits"] = np.where(np.arange(400) % 3, -np.inf, 0)
+    assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_wide_ridge_needs_only_the_rotation(family, store, monkeypatch):
+    monkeypatch.setattr("parity.solver.solve.walk", None)
+    x, y = wide(family)
+    factors = np.arange(400) % 5 + (np.arange(400) > 0)
+    options = {"family": family, "alpha": 0, "nlambda": 20, "penalty_factor": factors}
+    options |= {"weights": np.arange(40) % 7, "exclude": [9]}
+    options["standardize_response"] = family == "mgaussian"
+    path = parity.fit(store(x), y, **options)
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+
+
+def test_wide_ridge_goes_on_where_the_rotation_is_too_coarse():
+    x, y = wide("gaussian", p=100)
+    x[:, 0] *= 1e7
+    problem = Problem.build(x, y, alpha=0, standardize=False, lambdas=y.std() * np.array([1, 0]))
+    assert ridge.rotates(ridge.Scaled.of(problem))
+    assert worst_kkt(problem, solve(problem)) <= 1e-9
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("shape", [(5, 17, 4131), (8, 1203, 35), (13, 150, 150)])
+def test_products_agree_with_blas(shape, order, monkeypatch):
+    monkeypatch.setattr(products, "_has_registers", lambda: True)
+    rng = np.random.default_rng(0)
+    rows, matrix = rng.normal(size=shape[:2]), rng.normal(size=shape[1:]).copy(order)
+    np.testing.assert_allclose(products.multiply(rows, matrix), rows @ matrix, atol=1e-11)
