@@ -17,22 +17,26 @@ from parity.model.problem import Problem
 from parity.model.queries import CvOptions
 from parity.solver import measures
 from parity.solver.cv_result import CrossValidation, RelaxedScores, choose
+from parity.solver.design import Index
+from parity.solver.downdate import Downdates
 from parity.solver.solve import solve
 
-#: A fold's held rows, the family of its other rows, and its coefficients (L, p + 1, [K]) by gamma.
-_Fitted = tuple[Mask, Family, list[Array]]
+#: A fold's held rows, the family of its other rows, the w columns that it uses, and their
+#: coefficients (L, w + 1, [K]) by gamma.
+_Fitted = tuple[Mask, Family, Index | slice, list[Array]]
 
 
 def cross_validate(problem: Problem, folds: CvOptions, gamma: Array) -> CrossValidation:
     """`gamma` is increasing, and is used only where the problem is relaxed."""
     folds = _settled(problem, folds)
-    fit = solve(problem)
+    downdates = Downdates(problem) if Downdates.suit(problem) else None
+    fit = solve(problem, downdates.gram if downdates else None)
     if len(fit.lambdas) < 2:
         raise InputError("cross-validation needs at least 2 lambdas")
     gammas = np.union1d(gamma, 1.0) if problem.options.relax else np.ones(1)
-    fitted = _fit_folds(problem, folds, fit.lambdas, gammas)
+    fitted = _fit_folds(problem, folds, fit.lambdas, gammas, downdates)
     score = measures.by_fold(problem.family, folds.type_measure, folds.grouped)
-    scores = _by_fold(problem, fitted, score) if score else _by_row(problem, fitted, folds, gammas)
+    scores = _by_fold(problem, fitted, score) if score else _by_row(problem, fitted, folds)
     cvm, cvsd = np.stack([_summary(*each) for each in scores], axis=1)
     if not np.isfinite(cvsd).all():
         raise InputError(f"the folds give no finite {folds.type_measure}; use fewer, larger folds")
@@ -75,19 +79,29 @@ def _instead(folds: CvOptions, reason: str, **change: str | bool) -> CvOptions:
 
 
 def _fit_folds(
-    problem: Problem, folds: CvOptions, lambdas: Array, gammas: Array
+    problem: Problem, folds: CvOptions, lambdas: Array, gammas: Array, downdates: Downdates | None
 ) -> Iterator[_Fitted]:
     """Unless lambdas are given, each fold follows its own sequence and is then aligned."""
     for fold in range(1, folds.foldid.max() + 1):
         held = folds.foldid == fold
         try:
-            path = _fit_rows(problem, ~held)
+            known = downdates.without(held) if downdates else None
+            path = solve(*known) if known else _fit_rows(problem, ~held)
         except (InputError, SolverError) as error:
             raise type(error)(f"without fold {fold}: {error}") from None
         s = lambdas
         if folds.alignment == "fraction":
             s = path.lambdas.take(np.arange(len(lambdas)), mode="clip")
-        yield held, path.family, [path.interpolate(s, gamma) for gamma in gammas]
+        columns, path = _narrowed(path)
+        yield held, path.family, columns, [path.interpolate(s, gamma) for gamma in gammas]
+
+
+def _narrowed(path: CoefPath) -> tuple[Index | slice, CoefPath]:
+    """The columns that are ever nonzero and the path on them alone, if that is much smaller."""
+    if path.relaxed or path.first_knot or 4 * path.df.max() > len(path.names):
+        return slice(None), path
+    columns = np.union1d(np.nonzero(path.coefs.any(axis=0))[0], 0)  # never empty
+    return columns, replace(path, coefs=path.coefs.take(columns, axis=1))
 
 
 def _fit_rows(problem: Problem, rows: Mask) -> CoefPath:
@@ -98,23 +112,22 @@ def _fit_rows(problem: Problem, rows: Mask) -> CoefPath:
     return solve(Problem.build(problem.x[rows], y, problem.names, **options))
 
 
-def _eta(problem: Problem, rows: Mask | slice, tables: list[Array]) -> Array:
+def _eta(
+    problem: Problem, rows: Mask | slice, columns: Index | slice, tables: list[Array]
+) -> Array:
     """(G, L, K, rows)."""
-    offset, x = problem.options.offset, problem.x[rows]
+    offset, x = problem.options.offset, problem.x[rows][:, columns]
     eta = np.stack([linear_predictor(x, table) for table in tables])
     return eta if offset is None else eta + offset[rows].T
 
 
 def _by_row(
-    problem: Problem, fitted: Iterator[_Fitted], folds: CvOptions, gammas: Array
+    problem: Problem, fitted: Iterator[_Fitted], folds: CvOptions
 ) -> Iterator[tuple[Array, Array]]:
     """For each gamma, the folds' scores (L, F) and weights (F,); the rows', if not grouped."""
-    family, eta = problem.family, None
-    for held, _, tables in fitted:
-        if eta is None:
-            eta = np.empty((len(gammas), len(tables[0]), problem.k, problem.n))
-        eta[..., held] = _eta(problem, held, tables)
-    assert eta is not None
+    family, order = problem.family, folds.foldid.argsort(kind="stable")
+    by_fold = [_eta(problem, held, columns, tables) for held, _, columns, tables in fitted]
+    eta = np.concatenate(by_fold, axis=-1).take(order.argsort(), axis=-1)
     for each in eta:
         with np.errstate(over="ignore", invalid="ignore"):
             losses = measures.BY_ROW[folds.type_measure](family, family.counted(each))
@@ -128,8 +141,8 @@ def _by_fold(
     problem: Problem, fitted: Iterator[_Fitted], score: Callable[[measures.Fold], Array]
 ) -> Iterator[tuple[Array, Array]]:
     scores, weights = [], []
-    for held, training, tables in fitted:
-        etas = _eta(problem, slice(None), tables)[:, :, 0]
+    for held, training, columns, tables in fitted:
+        etas = _eta(problem, slice(None), columns, tables)[:, :, 0]
         each = [measures.Fold(problem, held, training, eta) for eta in etas]
         weights.append(each[0].weights.sum())
         unscored = np.full(etas.shape[:2], np.nan)

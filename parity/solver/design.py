@@ -83,13 +83,14 @@ class Design:
 
     def gram(self, w: Array) -> Array:
         """zᵀ diag(w) z, (p, p), for the row weights that the centre was taken under."""
+        n, p = self.x.shape
         if is_sparse(self.x):
             gram = (self.x.T @ self.x.multiply(w[:, None])).toarray(order="C")
-        elif w.min() == w.max():
+        elif n > 2 * p and w.min() == w.max():
             gram = self.x.T @ self.x
             gram *= w[0]
         else:
-            gram = self._reweighted_gram(np.sqrt(w)[:, None])
+            return self._explicit_gram(np.sqrt(w)[:, None])
         gram -= self.centre[:, None] * self.centre
         gram /= self.spread[:, None] * self.spread
         return gram
@@ -108,10 +109,17 @@ class Design:
         cross = self.x @ (roots**2 * self.centre) - np.square(roots * self.centre).sum() / 2
         return outer - cross - cross[:, None]
 
-    def _reweighted_gram(self, root: Array) -> Array:
-        n, p = self.x.shape
-        gram, height = np.zeros((p, p)), max(1024, _CHUNK // max(p, 1))
-        for start in range(0, n, height):
-            rows = self.x[start : start + height] * root[start : start + height]
-            gram += rows.T @ rows
+    def _explicit_gram(self, roots: Array) -> Array:
+        """From z itself, some rows at a time."""
+
+        def part(start: int) -> Array:
+            rows = self.x[start : start + height] - self.centre
+            rows *= 1 / self.spread
+            rows *= roots[start : start + height]
+            return rows.T @ rows
+
+        height = max(1024, _CHUNK // max(len(self.centre), 1))
+        gram = part(0)
+        for start in range(height, len(roots), height):
+            gram += part(start)
         return gram

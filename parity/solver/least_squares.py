@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
+from parity.model.problem import Problem
 from parity.solver.design import Design
 from parity.solver.quadratic import Quadratic
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
@@ -14,12 +15,18 @@ _EPS = np.finfo(float).eps
 _ACCURATE = 1e-11
 
 
+def takes_all_columns(problem: Problem) -> bool:
+    """Is one Gram matrix of all the columns better than one of each working set?"""
+    return problem.p <= max(128, min(problem.n, 300 if is_sparse(problem.x) else 5000))
+
+
 class LeastSquares:
-    def __init__(self, scaled: Scaled) -> None:
+    def __init__(self, scaled: Scaled, gram: Array | None = None) -> None:
+        """`gram` is that of all the standardised columns, if the caller has it."""
         problem = scaled.problem
-        self._scaled, self._w = scaled, problem.family.w
-        n, p, offset = problem.n, problem.p, problem.options.offset
-        self.whole = p <= max(128, min(n, 300 if is_sparse(problem.x) else 5000))
+        self._scaled, self._w, self._known = scaled, problem.family.w, gram
+        n, offset = problem.n, problem.options.offset
+        self.whole = takes_all_columns(problem)
         target = (problem.y if offset is None else problem.y - offset).reshape(n, -1).T
         level = np.zeros(problem.k)
         for _ in range(2 * problem.intercept):  # the second pass takes off the rounding error
@@ -54,7 +61,10 @@ class LeastSquares:
         columns = chosen[0].nonzero()[0]
         if len(columns) != len(self._columns) or (columns != self._columns).any():
             self._columns, self._design = columns, self._scaled.design.subset(columns)
-            self._gram = self._design.gram(self._w)
+            if self._known is None:
+                self._gram = self._design.gram(self._w)
+            else:
+                self._gram = self._known.take(columns, axis=0).take(columns, axis=1)
         pull, start = self._pull[:, columns], before.nearest(lambdas[0]).on(columns).slopes
         count, shape = len(lambdas), (len(lambdas), *pull.shape)
         pull = pull.reshape(1, -1)

@@ -13,6 +13,7 @@ from parity.solver.scaled import Block, Null, Scaled
 #: In lambda max, a smaller alpha counts as this, so that ridge gets a finite sequence.
 MIN_ALPHA = 1e-3
 _MIN_LENGTH = 5
+_LAGS = np.arange(1 - _MIN_LENGTH, 1)[:, None]
 
 
 def default_lambdas(scaled: Scaled, null: Null) -> Array:
@@ -50,25 +51,26 @@ class Stopping:
             limits = (options.lower_limits, options.upper_limits)
             self._may_stall = all(limit is None or limit.all() for limit in limits)
         self._ever_active = np.zeros(problem.p, dtype=bool)
-        self._ratios: list[float] = []
+        self._ratios = np.empty(0)
 
     def length(self, block: Block, ratios: Array, df: Array) -> int | None:
         """The length of the whole path, if it ends within this next block."""
         start = len(self._ratios)
         crowded = self._first_crowded(block)
-        self._ratios += ratios[:crowded].tolist()
-        if self._generated:
-            too_many = (df > self._dfmax).tolist()
-            for end in range(max(start + 1, _MIN_LENGTH), len(self._ratios) + 1):
-                recent = self._ratios[end - _MIN_LENGTH : end]
-                stalled = self._may_stall and self._family.stalled(recent)
-                if stalled or recent[-1] > 0.999 or too_many[end - 1 - start]:
-                    return end
+        self._ratios = np.concatenate([self._ratios, ratios[:crowded]])
+        first = max(start, _MIN_LENGTH - 1)
+        if self._generated and first < len(self._ratios):
+            recent = self._ratios[np.arange(first, len(self._ratios)) + _LAGS]
+            ends = (recent[-1] > 0.999) | (df[first - start : crowded] > self._dfmax)
+            if self._may_stall:
+                ends |= self._family.stalled(recent)
+            if ends.any():
+                return first + int(ends.argmax()) + 1
         if crowded is None:
             return None
         what = f"more than pmax = {self._pmax} columns have been nonzero"
         where = f"lambda {block.lambdas[crowded]:.6g}"
-        if not self._ratios:
+        if not len(self._ratios):
             raise InputError(f"{what} already at the first {where}; raise pmax")
         warnings.warn(f"{what} by {where}, so the path ends before it", stacklevel=4)
         return len(self._ratios)

@@ -17,13 +17,16 @@ from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk
 
 
-def solve(problem: Problem) -> CoefPath:
-    """The optimum of `problem.family` and `problem.penalty` at each lambda, or `SolverError`."""
+def solve(problem: Problem, gram: Array | None = None) -> CoefPath:
+    """The optimum of `problem.family` and `problem.penalty` at each lambda, or `SolverError`.
+
+    Least squares can be given `gram`, the weighted Gram matrix of the standardised columns.
+    """
     options = problem.options
     if options.relax:
         return relax(problem, solve)
     scaled = Scaled.of(problem)
-    engine = engine_for(scaled)
+    engine = engine_for(scaled, gram)
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []

@@ -12,6 +12,7 @@ import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
 from parity.solver import descent, ridge
+from parity.solver.downdate import Downdates
 from parity.solver.kernels import products
 from parity.solver.solve import solve
 
@@ -117,3 +118,17 @@ def test_products_agree_with_blas(shape, order, monkeypatch):
     rng = np.random.default_rng(0)
     rows, matrix = rng.normal(size=shape[:2]), rng.normal(size=shape[1:]).copy(order)
     np.testing.assert_allclose(products.multiply(rows, matrix), rows @ matrix, atol=1e-11)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", ["gaussian", "gaussian()", "mgaussian-standardized"])
+def test_subtracting_a_fold_is_fitting_without_it(name, intercept):
+    x, y, options = example(name, weighted=True)
+    x = np.column_stack([x + np.eye(5)[0] * 1e5 * intercept, np.ones(90), np.arange(90) == 7])
+    problem = Problem.build(x, y, intercept=intercept, alpha=0.5, **options)
+    downdates, kept = Downdates(problem), np.arange(90) % 5 > 0
+    alone = Problem.build(x[kept], y[kept], **problem.options.for_rows(kept).changed())
+    np.testing.assert_allclose(
+        solve(*downdates.without(~kept)).coefs, solve(alone).coefs, atol=1e-10
+    )
+    assert downdates.without(np.arange(90) % 5 == 2) is None  # the last column would be constant

@@ -1,14 +1,13 @@
 """What a family supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.options import Options
 from parity.model.spelling import parse_family
 
@@ -96,9 +95,12 @@ class Family(ABC):
         rooted = columns * np.sqrt(self.curvature(eta)[0])[outputs]
         return (rooted @ rooted.T) * (outputs[:, None] == outputs)
 
-    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
-        """glmnet's `fdev` rule: has a path with these five or more deviance ratios levelled off?"""
-        return bool(dev_ratios[-1] - dev_ratios[-2] < 1e-5)
+    def stalled(self, dev_ratios: Array) -> Mask:
+        """glmnet's `fdev` rule: has a path with these five or more deviance ratios levelled off?
+
+        The ratios run along the first axis, so several ends can be tried at once.
+        """
+        return dev_ratios[-1] - dev_ratios[-2] < 1e-5
 
     def identified(self, change: Array) -> Array:
         """The part of a change in eta, (L, K, n), that the likelihood can see."""

@@ -1,13 +1,12 @@
 """Proportional hazards: "cox", with Breslow or Efron ties, strata and start times."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.families import responses
 from parity.model.families.base import Family
 from parity.model.families.risk_sets import RiskSets, scatter
@@ -88,8 +87,8 @@ class Cox(Family):
         means = self._by_term(risk * columns) * (np.sqrt(self._mass) / totals)
         return rooted @ rooted.T - means @ means.T
 
-    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
-        return bool(dev_ratios[-1] - dev_ratios[-5] < 1e-3 * dev_ratios[-1])
+    def stalled(self, dev_ratios: Array) -> Mask:
+        return dev_ratios[-1] - dev_ratios[-5] < 1e-3 * dev_ratios[-1]
 
     def identified(self, change: Array) -> Array:
         """A shift of a whole stratum is absorbed by its baseline hazard."""

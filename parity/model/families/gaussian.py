@@ -1,12 +1,11 @@
 """Least squares: "gaussian", and R's family object "gaussian()"."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from parity.errors import InputError
-from parity.model.arrays import Array, per_row
+from parity.model.arrays import Array, Mask, per_row
 from parity.model.families.base import Family
 from parity.model.options import Options
 
@@ -40,8 +39,8 @@ class Gaussian(Family):
     def null_eta(self) -> float:
         return float(self.w @ self.y)
 
-    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
-        return bool(dev_ratios[-1] > 0 and dev_ratios[-1] - dev_ratios[-2] < 1e-5 * dev_ratios[-1])
+    def stalled(self, dev_ratios: Array) -> Mask:
+        return (dev_ratios[-1] > 0) & (dev_ratios[-1] - dev_ratios[-2] < 1e-5 * dev_ratios[-1])
 
 
 def response_scale(z: Array, w: Array, intercept: bool, name: str = "y") -> float:

@@ -1,11 +1,10 @@
 """Several responses by least squares: "mgaussian"."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.families import responses
 from parity.model.families.base import Family
 from parity.model.families.gaussian import response_scale
@@ -57,5 +56,5 @@ class MultiGaussian(Family):
     def curvature(self, eta: Array) -> Array:
         return np.broadcast_to(self._weights, eta.shape)
 
-    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
-        return bool(dev_ratios[-1] - dev_ratios[-2] < 1e-5 * (1 - dev_ratios[-1]))
+    def stalled(self, dev_ratios: Array) -> Mask:
+        return dev_ratios[-1] - dev_ratios[-2] < 1e-5 * (1 - dev_ratios[-1])

@@ -1,11 +1,10 @@
 """Counts: "poisson", and R's poisson() and quasipoisson()."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.families.log_link import LogLink
 from parity.model.options import Options
 
@@ -43,7 +42,7 @@ class Poisson(LogLink):
         top = offset.max()
         return np.atleast_1d(self.null_eta() - top - np.log(w @ np.exp(offset - top)))
 
-    def stalled(self, dev_ratios: Sequence[float] | Array) -> bool:
+    def stalled(self, dev_ratios: Array) -> Mask:
         if self.spec.name == "quasipoisson":
             return super().stalled(dev_ratios)
-        return bool(dev_ratios[-1] - dev_ratios[-5] < 1e-4 * dev_ratios[-1])
+        return dev_ratios[-1] - dev_ratios[-5] < 1e-4 * dev_ratios[-1]
