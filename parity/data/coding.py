@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from parity.data.factors import level_codes, levels_of, numeric
+from parity.data.limits import require_shape
 from parity.errors import InputError
 from parity.model.arrays import Matrix
 
 if TYPE_CHECKING:
     import pandas as pd
-
-#: The most entries that a table, or the matrix that dummies expand it to, may have: 400 MB.
-MAX_CELLS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -83,8 +81,10 @@ class Coding:
         rows = with_text_names(rows)
         if missing := [name for name in self.variables if name not in rows.columns]:
             raise InputError(f"the table has no column {missing[0]!r}")
-        x = np.zeros((len(rows), len(self.names)))
         plain = [name for name in self.variables if name not in self.levels]
+        if not self.levels:
+            return np.array(numeric(rows[plain]), order="C")
+        x = np.zeros((len(rows), len(self.names)))
         x[:, [self._position[name] for name in plain]] = numeric(rows[plain])
         for factor in self.factors:
             dummy = level_codes(rows[factor.name], factor.levels) - (factor.baseline is not None)
@@ -100,9 +100,13 @@ def is_frame(x: Any) -> bool:
 def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its column names as strings, refusing a repeated one."""
     names = [str(name) for name in frame.columns.tolist()]
+    require_distinct(names)
+    return frame.set_axis(names, axis=1).infer_objects()
+
+
+def require_distinct(names: Sequence[str]) -> None:
     if repeated := _repeated(names):
         raise InputError(f"two columns are named {repeated[0]!r}")
-    return frame.set_axis(names, axis=1)
 
 
 def learn_coding(
@@ -123,13 +127,8 @@ def learn_coding(
         if name in declared or dtype.kind not in "iuf"
     }
     coding = Coding(tuple(frame.columns.tolist()), found, one_hot)
-    n, p = len(frame), len(coding.names)
-    if n * p > max(MAX_CELLS, frame.size) and found:
-        widest = max(found, key=lambda name: len(found[name]))
-        raise InputError(
-            f"the design matrix would have {n:,} rows and {p:,} columns, past the limit of "
-            f"{MAX_CELLS:,} entries; column {widest!r} has {len(found[widest]):,} levels"
-        )
+    if len(coding.names) > frame.shape[1]:  # a frame that is no larger is in memory already
+        require_shape("the design matrix", len(frame), len(coding.names))
     if repeated := _repeated(coding.names):
         raise InputError(f"dummy coding gives two terms named {repeated[0]!r}; rename a column")
     return coding

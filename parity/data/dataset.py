@@ -29,7 +29,7 @@ class Dataset:
     coding: Coding
     #: The options that come with the data: family, weights, offset and strata.
     options: Mapping[str, Any] = field(default_factory=dict)
-    #: The table's columns that are not predictors, by role.
+    #: The table's columns that are not predictors, by role, and what else its file had.
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
@@ -88,6 +88,7 @@ def read_dataset(
     roles = {role: find_columns(frame, role, names) for role, names in given.items()}
     used = _distinct_roles(roles)
     roles["dropped"] = tuple(c for c in find_columns(frame, "drop", drop) if c not in used)
+    roles["ignored"] = tuple(frame.attrs.get("ignored", ()))
     taken = {*used, *roles["dropped"]}
     predictors = [c for c in find_columns(frame, "columns", columns) or frame if c not in taken]
     if not predictors:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from parity.data.limits import require_shape
 from parity.errors import InputError
 from parity.model.arrays import Array
 
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 #: Text with more distinct values than this is a factor only if the user says so.
 MAX_GUESSED_LEVELS = 100
 
+#: 1,234 or 1.234, which is a fraction in some countries and over a thousand in others.
+GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+
+_PLAIN_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _LOGICAL = ("FALSE", "TRUE")
 # A number in any usual dress: 1e3, (12), $1,200.50, 7 %, and dates and times written in digits.
 _NUMBER_LIKE = re.compile(r"[-+−(<>$€£¥'\s]*[.,]?\d[-\d.,'’/:\sT]*([eE][-+]?\d+)?[-)%$€£Z\s]*")
@@ -86,11 +91,15 @@ def level_codes(column: pd.Series, levels: Sequence[str]) -> NDArray[np.int64]:
 
 
 def _observed_levels(column: pd.Series, declared: bool) -> Sequence[Any]:
+    if not np.isscalar(first := column.iloc[0]) and hasattr(first, "__len__"):
+        raise InputError(f"column {column.name!r} holds lists or records, not single values")
     values = column.drop_duplicates().tolist()
     if all(isinstance(value, bool) for value in values):
         return _LOGICAL
     if not declared and (doubt := _doubt(column, values)):
         raise InputError(f"column {column.name!r} {doubt}. Fix or drop it; {_IF_FACTOR}")
+    if len(values) > MAX_GUESSED_LEVELS:  # before sorting what may be millions
+        require_shape(f"the dummy coding of {column.name!r}", len(column), len(values) - 1)
     if column.dtype.kind in "iuf":
         return sorted(values)
     return sorted({label(value) for value in values}, key=_dictionary_order)
@@ -108,12 +117,13 @@ def _doubt(column: pd.Series, values: list[Any]) -> str | None:
     if column.dtype.kind != "O":
         return f"holds {column.dtype} values, which are neither real numbers nor labels"
     text = column.astype(str)
-    if text.head(1000).map(_NUMBER_LIKE.fullmatch).notna().mean() >= 0.5:
+    if text.head(1000).str[:100].map(_NUMBER_LIKE.fullmatch).notna().mean() >= 0.5:
         return f"looks numeric, but {_stray(column)}"
-    if text.str.upper().isin(_LOGICAL).mean() >= 0.5:
-        odd = (~text.str.upper().isin(_LOGICAL)).to_numpy()
-        if odd.any():
-            return f"looks logical, but has {text.iloc[odd.argmax()]!r} in row {odd.argmax() + 1}"
+    odd = ~text.str.upper().isin(_LOGICAL).to_numpy()
+    if 0 < odd.mean() <= 0.5:
+        return f"looks logical, but has {text.iloc[odd.argmax()]!r} in row {odd.argmax() + 1}"
+    if (blank := (text.str.strip() == "").to_numpy()).any():
+        return f"has an empty label in row {blank.argmax() + 1}"
     if len(values) > min(MAX_GUESSED_LEVELS, max(len(column) / 2, 3)):
         return f"looks like an identifier: {len(values):,} different values in {len(column):,} rows"
     spellings: dict[str, Any] = {}
@@ -124,10 +134,15 @@ def _doubt(column: pd.Series, values: list[Any]) -> str | None:
 
 
 def _stray(column: pd.Series) -> str:
-    """The first entry that is not a number."""
-    for row, value in enumerate(column.tolist(), start=1):
-        try:
-            float(value)
-        except (TypeError, ValueError):
-            return f"has {value!r} in row {row}"
-    return f"its type is {column.dtype}"
+    """The entry that most plainly keeps the column from being numbers."""
+    text = column.astype(str)
+    unclear = ", where {!r} could mark decimals or thousands; write plain numbers, as in 1234.5"
+    for suspects, reason in (
+        (~text.str.fullmatch(_PLAIN_NUMBER), ""),
+        (text.str.contains(",", regex=False), unclear.format(",")),
+        (text.str.fullmatch(GROUPED), unclear.format(".")),
+    ):
+        if suspects.any():
+            row = int(suspects.to_numpy().argmax())
+            return f"has {text.iloc[row][:60]!r} in row {row + 1}{reason}"
+    return "holds them as text"
