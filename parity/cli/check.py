@@ -56,8 +56,9 @@ def check(
     elif suites:
         raise InputError("give suites or --data with its options, not both")
     else:
+        table.protect(outputs.json, outputs.markdown, outputs.html, outputs.junit)
         cases = sweep(
-            table.read(), table.alpha, table.lambdas, table.standardize, intercept=table.intercept
+            table.read(), table.alpha, table.lambdas, table.standardize, **table.unswept()
         )
         plan = Plan(settings, cases, arguments)
     with progress("Checking") as update:

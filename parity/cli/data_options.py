@@ -1,6 +1,7 @@
 """DATA: the options that name a user's table and the fit to make on it."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -41,6 +42,15 @@ class DataOptions:
     ] = None
     standardize: Annotated[bool | None, Option("--standardize/--no-standardize")] = None
     intercept: Annotated[bool | None, Option("--intercept/--no-intercept")] = None
+    cox_ties: Annotated[
+        str | None, Option(metavar="METHOD", help="breslow (default) or efron.")
+    ] = None
+    type_multinomial: Annotated[
+        str | None, Option(metavar="PENALTY", help="ungrouped (default) or grouped.")
+    ] = None
+    standardize_response: Annotated[
+        bool | None, Option("--standardize-response/--no-standardize-response", help="mgaussian.")
+    ] = None
 
     def read(self) -> "Dataset":
         """Read the table, and say on stderr how its columns were read."""
@@ -70,15 +80,26 @@ class DataOptions:
             "alpha": self.alpha[0] if self.alpha else None,
             "lambdas": self.lambdas or None,
             "standardize": self.standardize,
-            "intercept": self.intercept,
         }
-        return {name: value for name, value in given.items() if value is not None}
+        return {name: value for name, value in given.items() if value is not None} | self.unswept()
+
+    def unswept(self) -> dict[str, Any]:
+        """The options that were given, besides the three that `parity check` sweeps."""
+        names = ("intercept", "cox_ties", "type_multinomial", "standardize_response")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def protect(self, *outputs: Path | None) -> None:
+        """Refuse to write over the table, under any of its names."""
+        for output in outputs:
+            with suppress(OSError):  # a file that does not exist has nothing to lose
+                if output and self.data and output.is_file() and output.samefile(self.data):
+                    raise InputError(f"{output} is the table being read; write to another file")
 
     def arguments(self) -> list[str]:
         """These options as they would be typed; empty if none was given."""
         words = []
         for name, value in vars(self).items():
-            flag = "lambda" if name == "lambdas" else name
+            flag = "lambda" if name == "lambdas" else name.replace("_", "-")
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             elif value is not None:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from parity.cli import check, oracle, record, report
+from parity.cli import check, fit, oracle, record, report
 from parity.cli.commands import register
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 
 
 register(app, "check", check.check)
+register(app, "fit", fit.fit)
 register(app, "report", report.report)
 register(app, "record", record.record)
 

@@ -14,6 +14,7 @@ from parity.data.factors import level_codes, levels_of, numeric
 from parity.data.limits import require_shape
 from parity.errors import InputError
 from parity.model.arrays import Matrix
+from parity.model.problem import INTERCEPT
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,6 +130,8 @@ def learn_coding(
     coding = Coding(tuple(frame.columns.tolist()), found, one_hot)
     if len(coding.names) > frame.shape[1]:  # a frame that is no larger is in memory already
         require_shape("the design matrix", len(frame), len(coding.names))
+    if INTERCEPT in coding.names:
+        raise InputError(f"a column is named {INTERCEPT!r}, as the fitted intercept is; drop it")
     if repeated := _repeated(coding.names):
         raise InputError(f"dummy coding gives two terms named {repeated[0]!r}; rename a column")
     return coding

@@ -151,9 +151,10 @@ def _response(
     if frame.shape[1] > 1:
         return pd.DataFrame(numeric(frame), columns=frame.columns)
     column, name = frame.iloc[:, 0], frame.columns[0]
-    classifies = family.startswith(("binomial", "quasibinomial", "multinomial"))
-    if classifies and (name in declared or column.dtype.kind not in "biuf"):
-        levels = levels_of(column, ordered.get(name), declared=name in declared)
+    is_text = column.dtype.kind not in "biuf"
+    two_classes = family.startswith(("binomial", "quasibinomial")) and (is_text or name in declared)
+    if two_classes or family == "multinomial":
+        levels = levels_of(column, ordered.get(name), declared=name in declared or not is_text)
         return pd.Categorical.from_codes(level_codes(column, levels), pd.Index(levels))
     return numeric(frame)[:, 0]
 

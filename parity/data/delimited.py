@@ -90,7 +90,9 @@ def _columns(body: memoryview, separator: str, width: int) -> list[pa.Array]:
         table = pa.csv.read_csv(
             pa.BufferReader(body),
             pa.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
-            pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
+            pa.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+            ),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:

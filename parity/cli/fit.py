@@ -1,0 +1,33 @@
+"""parity fit"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from parity.cli.data_options import DataOptions
+from parity.files import write_atomic
+from parity.report.text import printable
+
+
+def fit(
+    table: DataOptions,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the CSV here instead of printing it.")
+    ] = None,
+) -> None:
+    """Fit your table with the Python solver, as CSV with columns lambda, term and estimate.
+
+    Without --lambda, the fit follows glmnet's own sequence.
+    """
+    from parity.data.coef_file import coef_csv
+    from parity.solver.solve import solve
+
+    table.protect(out)
+    options = table.fit_options()
+    text = coef_csv(solve(table.read().problem(**options)))
+    if out is None:
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    else:
+        write_atomic(out, text)
