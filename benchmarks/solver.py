@@ -6,6 +6,7 @@ Every side runs on one thread, with the same BLAS settings. R and the peers are 
 use. It exits with 1 if one of our paths is not certified optimal.
 """
 
+# ruff: noqa: E402
 import os
 
 # BLAS reads these when it loads. A forced core type would hold every side to an older processor.
