@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -76,6 +77,30 @@ def package_python():
         return subprocess.check_output([sys.executable, script, name], env=env, text=True).strip()
 
     return find
+
+
+def _chromium():
+    """The machine's own, else Debian's, else None for Playwright's. The last two are installed."""
+    if found := next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None):
+        return found
+    if Path("/etc/debian_version").exists() and os.geteuid() == 0:
+        install = "apt-get update -q && apt-get install -qy --no-install-recommends chromium"
+        quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        subprocess.run(f"{install} fonts-dejavu-core", shell=True, env=quiet)
+        if found := shutil.which("chromium"):
+            return found
+    subprocess.run([sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"])
+    return None
+
+
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which rattler needs too
+def browser():
+    """Headless Chromium, as a Playwright Browser."""
+    from playwright.sync_api import sync_playwright
+
+    path = _chromium()
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -10,6 +10,9 @@ from parity.report.model import Report
 #: Each module has `render(report) -> str | bytes`, and is imported only when it is asked for.
 RENDERERS = {
     "json": "parity.report.json_file",
+    "markdown": "parity.report.markdown",
+    "html": "parity.report.html",
+    "junit": "parity.report.junit",
 }
 
 

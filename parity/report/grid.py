@@ -1,12 +1,15 @@
 """The worst difference in each group of cases, for the summary tables."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from parity.compare.result import CaseResult
 
 Key = TypeVar("Key", bound=Hashable)
+#: Whether x is standardised, and the scale of the response, such as "y×1000".
+Column = tuple[bool, str]
+_SCALES = 4  # more share one column
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,18 @@ def cells(cases: Iterable[CaseResult], key: Callable[[CaseResult], Key]) -> dict
     for case in cases:
         groups.setdefault(key(case), []).append(case)
     return {name: _cell(group) for name, group in groups.items()}
+
+
+def columns(cases: Sequence[CaseResult]) -> tuple[list[Column], Callable[[CaseResult], Column]]:
+    """The columns of a summary table in order, and the one that a case falls in."""
+    apart = len({case.settings["response_scale"] for case in cases}) <= _SCALES
+
+    def column(case: CaseResult) -> Column:
+        scale = f"y×{case.settings['response_scale']:g}" if apart else "any y"
+        return bool(case.settings["standardize"]), scale
+
+    ordered = sorted(cases, key=lambda c: (not column(c)[0], float(c.settings["response_scale"])))
+    return list(dict.fromkeys(map(column, ordered))), column
 
 
 def size(difference: float) -> str:

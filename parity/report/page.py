@@ -10,6 +10,15 @@ from markupsafe import Markup
 from parity.report.text import printable
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_TEMPLATES),
+    autoescape=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
 
 
 def render_page(template: str, script: str | None = None, **context: object) -> str:
@@ -17,17 +26,8 @@ def render_page(template: str, script: str | None = None, **context: object) -> 
 
     `script` names a file in `templates/`. The page's policy lets it alone run, and loads nothing.
     """
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
     code = (_TEMPLATES / script).read_text(encoding="utf-8") if script else ""
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
-    return environment.get_template(template).render(
+    return _ENVIRONMENT.get_template(template).render(
         context, script=Markup(code), script_digest=digest
     )

@@ -5,24 +5,23 @@ from collections.abc import Iterator, Sequence
 
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult
-from parity.report.grid import Cell, cells, size
+from parity.report import wording
+from parity.report.grid import Cell, cells, columns, size
 from parity.report.model import Report, count
 from parity.report.text import one_line, printable
 
 _SHOWN = 3  # findings, failures and notes
-_ROWS, _ROWS_IF_FAILING, _SCALES = 16, 6, 4
+_ROWS, _ROWS_IF_FAILING = 16, 6
 
 
 def plain_text(report: Report, verbose: bool = False) -> str:
     """The last line is the verdict."""
-    run = report.run
-    shard = f", shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
-    title = f"{run.impl} against {report.oracle}, tolerance {run.tolerance:g}{shard}"
+    findings = [finding for finding, _ in wording.ranked_findings(report)]
     sections: list[Sequence[str]] = [
-        [title],
+        [f"{report.run.impl} {wording.standard(report)}"],
         list(_table(report)),
-        *(list(finding_lines(report, finding)) for finding in report.findings[:_SHOWN]),
-        _more(len(report.findings), "finding"),
+        *(list(finding_lines(report, finding)) for finding in findings[:_SHOWN]),
+        _more(len(findings), "finding"),
         list(_failures(report)),
         list(_changes(report)),
         list(_notes(report)),
@@ -47,28 +46,21 @@ def _table(report: Report) -> Iterator[str]:
     cases = [case for case in report.cases if case.verdict != "unsupported"]
     if len(cases) < 2:
         return
-    scales = sorted({float(case.settings["response_scale"]) for case in cases})
-
-    def column(case: CaseResult) -> tuple[bool, str]:
-        scale = f"y×{case.settings['response_scale']:g}" if len(scales) <= _SCALES else "any y"
-        return bool(case.settings["standardize"]), scale
-
+    heads, column = columns(cases)
     grid = cells(cases, lambda case: (case.fixture, column(case)))
-    ordered = sorted(cases, key=lambda c: (not column(c)[0], float(c.settings["response_scale"])))
-    columns = list(dict.fromkeys(map(column, ordered)))
     worst = cells(cases, lambda case: case.fixture)
     limit = _ROWS_IF_FAILING if report.findings else _ROWS
     kept = sorted(worst, key=lambda fixture: worst[fixture].rank, reverse=True)[:limit]
-    groups = Counter(standardize for standardize, _ in columns)
+    groups = Counter(standardize for standardize, _ in heads)
     width = max(16, *(len(one_line(fixture, 24)) for fixture in kept))
     spans = (
         f"{'std=' if n == 1 else 'standardize='}{str(on).upper()}".center(11 * n - 1)
         for on, n in groups.items()
     )
     yield (f"{'worst difference':{width}}  " + " ".join(spans)).rstrip()
-    yield f"{'(free of units)':{width}}" + " ".join(f"{scale:>10}" for _, scale in columns)
+    yield f"{'(free of units)':{width}}" + " ".join(f"{scale:>10}" for _, scale in heads)
     for fixture in (name for name in worst if name in kept):
-        row = (_marked(grid.get((fixture, key))) for key in columns)
+        row = (_marked(grid.get((fixture, key))) for key in heads)
         yield (f"{one_line(fixture, 24):{width}}" + "".join(row)).rstrip()
     if len(worst) > limit:
         yield f"… and {count(len(worst) - limit, 'fixture')} no worse than these"
@@ -79,9 +71,9 @@ def _marked(cell: Cell | None) -> str:
 
 
 def finding_lines(report: Report, finding: Finding) -> Iterator[str]:
-    label = ", ".join(finding.causes) or finding.verdict
-    yield f"{label} ({count(len(finding.cases), 'case')}): {one_line(finding.title, 600)}"
-    for name in ("pattern", "objective", "evidence", "trust", "fix"):
+    cases = count(len(finding.cases), "case")
+    yield f"{wording.label(finding)} ({cases}): {one_line(finding.title, 600)}"
+    for name in wording.FINDING_PARTS:
         if text := getattr(finding, name):
             yield f"  {name:10}{one_line(text, 600)}"
     if len(report.cases) > 1:
@@ -93,43 +85,22 @@ def _failures(report: Report) -> Iterator[str]:
     if failures:
         yield "Worst failures" if len(failures) > 1 else "Failure"
     for case in failures[:_SHOWN]:
-        yield f"  {describe(case)}"
+        yield f"  {wording.describe(case)}"
         yield f"    {report.rerun(case.id) or case.id}"
-
-
-def describe(case: CaseResult) -> str:
-    """What differs in a case, with both values."""
-    if not (worst := case.worst) or case.max_diff is None:
-        return f"{case.verdict}: {one_line(case.message, 600)}"
-    at = "" if worst.at is None or worst.term == "lambda" else f" at lambda {worst.at:.6g}"
-    return (
-        f"{one_line(worst.term, 60)}{at} is {worst.candidate:.9g}, glmnet has {worst.glmnet:.9g} "
-        f"(off by {abs(worst.candidate - worst.glmnet):.2g}; {size(case.max_diff)} free of units)"
-    )
 
 
 def _changes(report: Report) -> Iterator[str]:
     if baseline := report.baseline:
-        moved = Counter(case.change for case in report.cases)
-        counts = ", ".join(
-            f"{moved[kind]:,} {kind}" for kind in ("new", "worse", "fixed", "unchanged")
-        )
-        gone = len(baseline.lost) + len(baseline.dropped)
-        yield f"Since the baseline: {counts}, {gone:,} no longer run"
+        yield f"Since the baseline: {wording.changes(report)}"
         yield from (f"  passed before, no longer run: {name}" for name in baseline.lost[:_SHOWN])
     for use in report.stale:
         yield f"Stale known difference {use.entry.select!r} {use.stale}; remove it"
 
 
 def _notes(report: Report) -> Iterator[str]:
-    notes: Counter[str] = Counter()
-    for case in report.cases:
-        notes.update(case.notes)
-        if case.verdict == "unsupported" or case.excuse:
-            notes[f"{case.verdict}: {case.excuse or case.message}"] += 1
-    ranked = sorted(notes, key=lambda note: ("overwrote" not in note, -notes[note]))
-    for note in ranked[:_SHOWN]:
-        yield f"{count(notes[note], 'case')}: {one_line(note)}"
+    notes = wording.notes(report)
+    for note, cases in notes[:_SHOWN]:
+        yield f"{count(cases, 'case')}: {one_line(note)}"
     yield from _more(len(notes), "note")
 
 

@@ -1,0 +1,150 @@
+"""The report as a pull-request comment: whether it passed, then why and where, then the details."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from parity.compare.findings import Finding
+from parity.compare.result import CaseResult
+from parity.report import wording
+from parity.report.gfm import blocks, code, folded, prose, shell
+from parity.report.grid import Cell, cells, columns
+from parity.report.model import Report, count
+
+Item = TypeVar("Item")
+
+# GitHub refuses a comment of over 65,536 characters. These shares, in bytes, come to 44,000; the
+# heading, the table and the command are bounded by their widths and take under 15,000.
+_FINDINGS, _FAILURES, _LIST = 10_000, 9_000, 2_500
+_OPEN_FINDINGS, _ALPHAS = 3, 12
+
+
+def render(report: Report) -> str:
+    ranked = wording.ranked_findings(report)
+    shown = sum(bool(failing) for _, failing in ranked[:_OPEN_FINDINGS])
+    sections = [
+        f"### {'✅' if report.passed else '❌'} {report.headline}",
+        f"{code(report.run.impl)} {prose(wording.standard(report), 200)}",
+        f"**Since the baseline:** {wording.changes(report)}" if report.baseline else "",
+        *_lost_and_stale(report),
+        _findings(report, ranked[:shown]),
+        _table(report),
+        folded(count(len(ranked) - shown, "other finding"), _findings(report, ranked[shown:])),
+        *_details(report),
+        folded("Run it again", shell(report.rerun())),
+        f"<sub>glmnet-parity {prose(report.run.parity, 40)}</sub>",
+    ]
+    return blocks(sections) + "\n"
+
+
+def _within(
+    budget: int, items: Sequence[Item], show: Callable[[Item], str], noun: str, gap: str = "\n"
+) -> str:
+    """As many items as fit in `budget` bytes, and how many did not."""
+    kept: list[str] = []
+    for text in map(show, items):
+        budget -= len((text + gap).encode())
+        if budget < 0:
+            left = count(len(items) - len(kept), f"more {noun}")
+            return blocks([gap.join(kept), f"*Left out: {left}. See the HTML or JSON report.*"])
+        kept.append(text)
+    return gap.join(kept)
+
+
+def _lost_and_stale(report: Report) -> list[str]:
+    """The ways to fail with no failing case. They stay in view, so each has few lines."""
+    lost = report.baseline.lost if report.baseline else []
+    lists = {
+        "Passed before, and no longer run in full": _within(
+            _LIST // 4, lost, lambda name: f"- {code(name)}", "case"
+        ),
+        "Stale known differences, to remove": _within(
+            _LIST, report.stale, lambda use: f"- {code(use.entry.select)} {use.stale}", "item"
+        ),
+    }
+    return [f"#### {heading}\n\n{body}" for heading, body in lists.items() if body]
+
+
+def _findings(report: Report, ranked: Sequence[tuple[Finding, int]]) -> str:
+    return _within(_FINDINGS, ranked, lambda pair: _finding(report, *pair), "finding", "\n\n")
+
+
+def _finding(report: Report, finding: Finding, failing: int) -> str:
+    total = len(finding.cases)
+    since = f", {failing:,} new or worse" if report.baseline else ""
+    parts = [f"- **What:** {prose(finding.title)}"] + [
+        f"- **{heading}:** {code(text, 600) if name == 'objective' else prose(text)}"
+        for name, heading in wording.FINDING_PARTS.items()
+        if (text := getattr(finding, name))
+    ]
+    heading = f"#### {code(wording.label(finding))} in {count(total, 'case')}{since}"
+    example = shell(report.rerun(finding.example)) or f"Smallest case: {code(finding.example)}"
+    return blocks([heading, "\n".join(parts), example])
+
+
+def _table(report: Report) -> str:
+    """The worst difference by standardize × alpha × response scale."""
+    cases = [case for case in report.cases if case.verdict != "unsupported"]
+    if not cases:
+        return ""
+    heads, column = columns(cases)
+
+    def alpha(case: CaseResult) -> float:
+        return float(case.settings["alpha"])
+
+    grid, failing = (
+        cells(some, lambda c: (alpha(c), column(c))) for some in (cases, report.failures)
+    )
+    worst = cells(cases, alpha)
+    kept = sorted(worst, key=lambda value: worst[value].rank, reverse=True)[:_ALPHAS]
+    rows = [
+        ["alpha", *(f"standardize<br>{str(on).upper()}<br>{scale}" for on, scale in heads)],
+        ["--:"] * (len(heads) + 1),
+        *(
+            [f"**{a:g}**", *(_cell(grid.get((a, h)), failing.get((a, h))) for h in heads)]
+            for a in sorted(kept)
+        ),
+    ]
+    left = len(worst) - len(kept)
+    accepted = len(report.failures) < sum(case.differs for case in cases)
+    return blocks(
+        [
+            "#### Worst difference, free of units",
+            "\n".join(f"| {' | '.join(row)} |" for row in rows),
+            "⚠️ marks failures that the baseline accepts." if accepted else "",
+            f"*Left out: {count(left, 'alpha')} no worse than these.*" if left else "",
+        ]
+    )
+
+
+def _cell(every: Cell | None, failing: Cell | None) -> str:
+    if failing:
+        return f"❌&nbsp;**{failing.text}**"
+    return f"{'⚠️&nbsp;' if every.differs else ''}{every.text}" if every else "–"
+
+
+def _details(report: Report) -> list[str]:
+    failures, notes = report.failures, wording.notes(report)
+    fixed = [case.id for case in report.cases if case.change == "fixed"]
+    dropped = report.baseline.dropped if report.baseline else []
+
+    def ids(what: str, names: list[str]) -> str:
+        body = _within(_LIST, names, lambda name: f"- {code(name)}", "case")
+        return folded(f"{count(len(names), 'case')} {what}", body)
+
+    return [
+        folded(
+            f"{count(len(failures), 'failing case')}, worst first",
+            _within(_FAILURES, failures, _failure, "case"),
+        ),
+        ids("fixed", fixed),
+        ids("that failed before and no longer run", dropped),
+        folded(
+            f"{count(len(notes), 'note')}: known differences, unsupported cases and warnings",
+            _within(2 * _LIST, notes, lambda n: f"- {count(n[1], 'case')}: {prose(n[0])}", "note"),
+        ),
+    ]
+
+
+def _failure(case: CaseResult) -> str:
+    change = f" **{case.change}**" if case.change else ""
+    return f"- {code(case.id)}{change}<br> {prose(wording.describe(case))}"

@@ -1,0 +1,69 @@
+"""What every rendering says, as plain text. It may quote a user's, so renderers escape it."""
+
+from collections import Counter
+
+from parity.compare.findings import Finding
+from parity.compare.result import CaseResult
+from parity.report.grid import size
+from parity.report.model import Report
+from parity.report.text import one_line
+
+#: The texts of a Finding that follow its title, with their headings.
+FINDING_PARTS = {
+    "pattern": "Where",
+    "objective": "It minimises",
+    "evidence": "Evidence",
+    "trust": "Trust",
+    "fix": "Fix",
+}
+
+
+def standard(report: Report) -> str:
+    """What the candidate was held to. It follows the candidate's name."""
+    run = report.run
+    shard = f", shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
+    return f"against {report.oracle}, tolerance {run.tolerance:g}{shard}"
+
+
+def label(finding: Finding) -> str:
+    return ", ".join(finding.causes) or finding.verdict
+
+
+def ranked_findings(report: Report) -> list[tuple[Finding, int]]:
+    """Each finding with the number of its cases that fail the run, most first.
+
+    A large finding that the baseline accepts must not hide a small new one.
+    """
+    failing = {case.id for case in report.failures}
+    counted = [(found, len(failing.intersection(found.cases))) for found in report.findings]
+    return sorted(counted, key=lambda pair: -pair[1])
+
+
+def describe(case: CaseResult) -> str:
+    """What differs in a case, with both values."""
+    if not (worst := case.worst) or case.max_diff is None:
+        return f"{case.verdict}: {one_line(case.message, 600)}"
+    at = "" if worst.at is None or worst.term == "lambda" else f" at lambda {worst.at:.6g}"
+    return (
+        f"{one_line(worst.term, 60)}{at} is {worst.candidate:.9g}, glmnet has {worst.glmnet:.9g} "
+        f"(off by {abs(worst.candidate - worst.glmnet):.2g}; {size(case.max_diff)} free of units)"
+    )
+
+
+def changes(report: Report) -> str:
+    """How many cases moved since the baseline. Empty without one."""
+    if not (baseline := report.baseline):
+        return ""
+    moved = Counter(case.change for case in report.cases)
+    counts = (f"{moved[kind]:,} {kind}" for kind in ("new", "worse", "fixed", "unchanged"))
+    return f"{', '.join(counts)}, {len(baseline.lost) + len(baseline.dropped):,} no longer run"
+
+
+def notes(report: Report) -> list[tuple[str, int]]:
+    """Each note, excuse and reason to skip, with its number of cases, most important first."""
+    found: Counter[str] = Counter()
+    for case in report.cases:
+        found.update(case.notes)
+        if case.verdict == "unsupported" or case.excuse:
+            found[f"{case.verdict}: {case.excuse or case.message}"] += 1
+    return sorted(found.items(), key=lambda pair: ("overwrote" not in pair[0], -pair[1]))
