@@ -32,7 +32,8 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     results = []
 
     def run(function: Function, options: dict[str, Any], needs: list[str]) -> Any:
-        given = {"x": request["x"], "y": request["y"], **select(function, options, needs)}
+        taken = select(_parameters(function), options, needs)
+        given = {"x": request["x"], "y": request["y"], **taken}
         own = {name: copy.copy(value) for name, value in given.items()}
         own["x"] = as_matrix(request["x"])
         handed.extend((name, given[name], own[name]) for name in given)
@@ -59,9 +60,10 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def select(function: Function, options: dict[str, Any], needs: list[str]) -> dict[str, Any]:
-    """The options that `function` names. Raises NotImplementedError if it lacks one of `needs`."""
-    named = _parameters(function)
+def select(
+    named: frozenset[str] | None, options: dict[str, Any], needs: list[str]
+) -> dict[str, Any]:
+    """The `named` options, or all for None. Raises NotImplementedError if `needs` has another."""
     if named is None:
         return options
     missing = [name for name in needs if name not in named]

@@ -68,7 +68,7 @@ class ChildHost(Host):
         """Wait until the child is ready. Raises CandidateError if it is not."""
 
     @abstractmethod
-    def _exchange(self, child: Child, message: dict[str, Any]) -> dict[str, Any]:
+    def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
         """Send one request, and return the reply."""
 
     def start(self) -> Child:
@@ -90,7 +90,7 @@ class ChildHost(Host):
     def answer(self, problem: Problem, queries: Queries = NO_QUERIES) -> Answer:
         child = self.start()
         try:
-            reply = self._exchange(child, request(problem, queries))
+            reply = self._exchange(child, problem, queries)
         except BaseException:  # a late reply must never be taken for the next case's
             self.close()
             raise
@@ -129,6 +129,6 @@ class Worker(ChildHost):
             raise CandidateError(hello["error"])
         self.versions = hello["versions"]
 
-    def _exchange(self, child: Child, message: dict[str, Any]) -> dict[str, Any]:
-        child.send(wire.encode(message), self.timeout)
+    def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
+        child.send(wire.encode(request(problem, queries)), self.timeout)
         return wire.decode(child.read)
