@@ -1,10 +1,15 @@
 """What `--impl` names."""
 
+import os
+import shlex
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from parity.candidates import adapters, command
 from parity.candidates.convention import Function
 from parity.candidates.hosts import DEFAULT_TIMEOUT, Host, InProcess, Worker
 from parity.compare.known import Known
@@ -13,6 +18,7 @@ from parity.oracle.environments import check_version
 from parity.oracle.live import LiveGlmnet
 
 BUILTIN = "builtin"
+_PRINT_VERSION = "import importlib.metadata as m, sys; print(m.version(sys.argv[1]))"
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,13 @@ class Implementation:
     source: Path | None = None
     #: Differences that come with it.
     known: tuple[Known, ...] = ()
+    #: The third-party package that it runs, with its version.
+    package: str | None = None
+
+    @property
+    def title(self) -> str:
+        """How a report names it."""
+        return f"{self.label} ({self.package})" if self.package else self.label
 
 
 def resolve(
@@ -49,17 +62,60 @@ def resolve(
     if impl.startswith("glmnet@"):
         version = check_version(impl.removeprefix("glmnet@"))
         return Implementation(impl, partial(LiveGlmnet, version, timeout=limit))
+    if impl.startswith(command.PREFIX):
+        return _command(impl, python, limit)
+    if impl in adapters.NAMES:
+        return _adapter(impl, python or sys.executable, limit)
     target = "parity.workflows.builtin:fit" if impl == BUILTIN else impl
     source, _, function = target.rpartition(":")
     if not source or not function:
         raise InputError(
             f"unknown implementation {impl!r}; give builtin, file.py:function, "
-            "package.module:function, glmnet@VERSION or glmnet-default"
+            "package.module:function, cmd:PROGRAM, glmnet@VERSION, glmnet-default, "
+            f"or an adapter: {', '.join(adapters.NAMES)}"
         )
     file = Path(source) if source.endswith(".py") else None
     if file and not file.is_file():
         raise InputError(f"cannot load {impl}: there is no file {source}")
     return Implementation(impl, partial(Worker, target, python, limit), source=file)
+
+
+def _command(spec: str, python: str | None, timeout: float) -> Implementation:
+    if python:
+        raise InputError("--python does not apply to cmd:; put the interpreter in the command")
+    # Not Path.is_file, which raises on an argument that is too long to be a file name.
+    files = [Path(word) for word in command.split(spec) if os.path.isfile(word)]  # noqa: PTH113
+    source = files[-1] if files else None
+    return Implementation(spec, partial(command.Command, spec, timeout), source=source)
+
+
+def _adapter(name: str, python: str, timeout: float) -> Implementation:
+    adapter = adapters.adapter(name)
+    return Implementation(
+        name,
+        partial(Worker, f"{adapters.module_name(name)}:ADAPTER.fit", python, timeout),
+        known=tuple(Known(*limit) for limit in adapter.known),
+        package=f"{adapter.distribution} {_installed_version(adapter.distribution, python)}",
+    )
+
+
+def _installed_version(distribution: str, python: str) -> str:
+    try:
+        asked = subprocess.run(
+            [python, "-c", _PRINT_VERSION, distribution],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=DEFAULT_TIMEOUT,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError(f"cannot run the interpreter {python}: {error}") from None
+    if asked.returncode or not asked.stdout.strip():
+        install = shlex.join([python, "-m", "pip", "install", distribution])
+        raise InputError(
+            f"{distribution} is not installed for {python}. Run `{install}`, "
+            "or name an interpreter that has it with --python"
+        )
+    return asked.stdout.decode(errors="replace").split()[-1]
 
 
 def _builtin() -> Host:

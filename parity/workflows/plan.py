@@ -85,7 +85,7 @@ class Plan:
         self.cases = selected[shard[0] - 1 :: shard[1]] if shard else selected
         self.run = Run(
             parity=version("glmnet-parity"),
-            impl=self.implementation.label,
+            impl=self.implementation.title,
             tolerance=self.tolerance,
             command=["parity", "check", *arguments, *self._flags()] if arguments else [],
             selector=chosen.k,
@@ -114,7 +114,7 @@ class Plan:
         parts = (
             version("glmnet-parity"),
             [
-                self.implementation.label,
+                self.implementation.title,
                 self.tolerance,
                 self.glmnet,
                 list(self.settings.known or ()),

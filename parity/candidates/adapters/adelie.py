@@ -1,0 +1,81 @@
+"""adelie: the group elastic net, with a group for each column."""
+
+from typing import Any
+
+import numpy as np
+
+from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.mapping import Mapped, Path, Scaled
+from parity.candidates.adapters.settings import Given
+
+
+def solve(given: Given, scaled: Scaled) -> Path:
+    import adelie
+
+    glm = _family(given, scaled)
+    if given.several_outputs:
+        outputs = scaled.y.shape[1]
+        path = scaled.strengths / outputs  # adelie averages its loss over the outputs
+    else:
+        outputs, path = 1, scaled.strengths
+    if given.limited:
+        limits = zip(scaled.lower, scaled.upper, strict=True)
+        boxes = [adelie.constraint.box(*np.outer(pair, np.ones(outputs))) for pair in limits]
+    else:
+        boxes = None
+    matrix = adelie.matrix.sparse(scaled.z) if given.sparse else scaled.z
+    state = adelie.grpnet(
+        matrix,
+        glm,
+        lmda_path=path,
+        alpha=scaled.mixing,
+        penalty=scaled.v,
+        constraints=boxes,
+        offsets=given.offset if given.needs_offset else None,
+        intercept=given.intercept,
+        tol=1e-24,
+        irls_tol=1e-24,
+        newton_tol=1e-14,
+        max_iters=10_000_000,
+        early_exit=False,
+        progress_bar=False,
+    )
+    if len(state.lmdas) < len(path):  # it logs a failure, and returns what it has
+        raise RuntimeError(f"adelie stopped after {len(state.lmdas)} of {len(path)} lambdas")
+    b0, b = state.intercepts, state.betas.toarray()
+    if given.several_outputs:
+        b = b.reshape(len(path), -1, outputs).transpose(0, 2, 1)
+    return b0, b
+
+
+def _family(given: Given, scaled: Scaled) -> Any:
+    import adelie
+
+    if given.loss == "gaussian":
+        glm = adelie.glm.gaussian(scaled.y, weights=scaled.w)
+    elif given.loss == "mgaussian":
+        glm = adelie.glm.multigaussian(np.ascontiguousarray(scaled.y), weights=scaled.w)
+    elif given.loss == "binomial":
+        glm = adelie.glm.binomial(scaled.y.copy(), weights=scaled.w)
+    elif given.loss == "probit":
+        glm = adelie.glm.binomial(scaled.y.copy(), weights=scaled.w, link="probit")
+    elif given.loss == "poisson":
+        glm = adelie.glm.poisson(scaled.y, weights=scaled.w)
+    elif given.loss == "multinomial":
+        if given.type_multinomial == "ungrouped" and given.alpha > 0:
+            raise NotImplementedError("its multinomial penalty is always grouped")
+        glm = adelie.glm.multinomial(np.ascontiguousarray(scaled.y), weights=scaled.w)
+    elif given.loss == "cox":
+        if given.y_columns == 3:
+            start, stop, status = scaled.y.T.copy()
+        else:
+            start, stop, status = np.zeros(len(scaled.y)), *scaled.y.T.copy()
+        glm = adelie.glm.cox(
+            start, stop, status, strata=given.strata, weights=scaled.w, tie_method=given.cox_ties
+        )
+    else:
+        raise NotImplementedError(f"it has no {given.loss} regression")
+    return glm
+
+
+ADAPTER = Adapter("adelie", Mapped(solve))

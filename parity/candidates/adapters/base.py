@@ -1,0 +1,23 @@
+"""What an adapter declares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Limit(NamedTuple):
+    """A limit or defect of the package, which the report lists as a known difference."""
+
+    select: str
+    reason: str
+    #: None where the package raises, so that there is no difference to bound.
+    max_diff: float | None
+
+
+@dataclass(frozen=True)
+class Adapter:
+    #: The name that pip installs.
+    distribution: str
+    #: A candidate, by the calling convention.
+    fit: Callable[..., Any]
+    known: tuple[Limit, ...] = ()

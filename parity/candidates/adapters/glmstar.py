@@ -1,0 +1,99 @@
+"""glmstar: a port of glmnet, which needs no mapping. It imports as `glmnet`."""
+
+from typing import Any
+
+import numpy as np
+
+from parity.candidates.adapters.base import Adapter
+from parity.model.arrays import Array, Matrix
+from parity.model.spelling import FamilySpec, parse_family
+
+_ESTIMATORS = {
+    "gaussian": "GaussNet",
+    "binomial": "LogNet",
+    "poisson": "FishNet",
+    "multinomial": "MultiClassNet",
+    "mgaussian": "MultiGaussNet",
+    "cox": "CoxNet",
+}
+_SAME_NAMES = (
+    *("alpha", "nlambda", "lambda_min_ratio", "standardize"),
+    *("penalty_factor", "lower_limits", "upper_limits", "exclude"),
+)
+
+
+def fit(x: Matrix, y: Array, **options: Any) -> dict[str, Any]:
+    spec = parse_family(options["family"])
+    if options["relax"]:
+        raise NotImplementedError("the adapter does not read its relaxed fits")
+    if y.ndim > 1 and spec.name not in ("mgaussian", "cox"):
+        raise NotImplementedError("it takes class labels, not columns of counts")
+    model = _object_estimator(spec) if spec.link else _estimator(spec.name, y, options)
+    model.set_params(**{name: options[name] for name in _SAME_NAMES})
+    intercept = options["intercept"] and spec.name != "cox"
+    model.set_params(lambda_values=options["lambdas"], fit_intercept=intercept)
+    table, roles = _response_table(y, options)
+    model.set_params(**roles).fit(x, table)
+    return {"lambdas": model.lambda_values_, "intercepts": model.intercepts_, "coefs": model.coefs_}
+
+
+def _estimator(family: str, y: Array, options: dict[str, Any]) -> Any:
+    import glmnet
+    from glmnet.cox import CoxFamily
+    from glmnet.paths.fastnet import FastNetControl
+
+    control = FastNetControl(thresh=1e-20 if family == "cox" else 1e-24, maxit=10_000_000)
+    model = getattr(glmnet, _ESTIMATORS[family])(control=control)
+    model.set_params(df_max=options["dfmax"], pmax=options["pmax"])
+    if family == "multinomial":
+        model.set_params(grouped=options["type_multinomial"] == "grouped")
+    elif family == "mgaussian":
+        model.set_params(standardize_response=options["standardize_response"])
+    elif family == "cox":
+        start, stop, status = [None, *_names("y", y)][-3:]
+        strata = None if options["strata"] is None else "strata"
+        model.set_params(family=CoxFamily(options["cox_ties"], stop, status, start, strata))
+    return model
+
+
+def _object_estimator(spec: FamilySpec) -> Any:
+    from glmnet import GLMNet
+    from glmnet.glmnet import GLMNetControl
+    from statsmodels.genmod import families
+    from statsmodels.genmod.families import links
+
+    link = {
+        "identity": links.Identity,
+        "log": links.Log,
+        "logit": links.Logit,
+        "probit": links.Probit,
+        "cloglog": links.CLogLog,
+    }[str(spec.link)]()
+    if spec.theta is None:
+        family = getattr(families, spec.name.removeprefix("quasi").capitalize())(link)
+    else:
+        family = families.NegativeBinomial(link, alpha=1 / spec.theta)
+    control = GLMNetControl(thresh=1e-24, maxit=10_000_000, epsnr=1e-15, mxitnr=200)
+    return GLMNet(family=family, control=control)
+
+
+def _response_table(y: Array, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Weights and offsets travel as columns beside y: `fit` ignores its sample_weight."""
+    import pandas as pd
+
+    given = {"y": y} | {name: options[name] for name in ("weights", "offset", "strata")}
+    table, ids = pd.DataFrame(), {}
+    for role, values in given.items():
+        if values is not None:
+            names = _names(role, values)
+            table[names] = np.reshape(values, (len(y), -1))
+            ids[role] = names if values.ndim > 1 else role
+    roles = {"weight_id": ids.get("weights"), "offset_id": ids.get("offset")}
+    return table, roles if options["family"] == "cox" else {**roles, "response_id": ids["y"]}
+
+
+def _names(role: str, values: Array) -> list[str]:
+    return [f"{role}{k}" for k in range(values.shape[1])] if values.ndim > 1 else [role]
+
+
+ADAPTER = Adapter("glmstar", fit)
