@@ -1,0 +1,1 @@
+"""What standardize, lambda and the response's scale do to the coefficients."""
