@@ -30,7 +30,7 @@ def _picture(plot: Plot) -> str:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
         figure = Figure(figsize=(5.6, 3.3))
-        figure.subplots_adjust(left=0.11, right=0.72, bottom=0.14, top=0.96)
+        figure.subplots_adjust(left=0.11, right=0.67, bottom=0.14, top=0.96)
         axes = figure.add_subplot(xscale="log", xlabel=one_line(plot.x_label, 60))
         axes.set_ylabel(one_line(plot.y_label, 50))
         axes.xaxis.set_major_formatter("{x:g}")
