@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import get_args
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from parity.compare.result import CaseResult, Verdict
 from parity.compare.selector import select
 
 FORMAT = 1
+_File = str | Path | None
 
 
 class OracleInfo(Struct, frozen=True):
@@ -153,6 +155,15 @@ class Report(Struct, frozen=True, kw_only=True):
             return shlex.join([*self.run.command, "-k", case_id, "-v"])
         selector = ["-k", self.run.selector] if self.run.selector else []
         return shlex.join([*self.run.command, *selector, *(["-v"] if case_id else [])])
+
+    def save(
+        self, *, json: _File = None, markdown: _File = None, html: _File = None, junit: _File = None
+    ) -> None:
+        """Write these files, each whole or not at all."""
+        from parity.report.formats import write
+
+        files = {"json": json, "markdown": markdown, "html": html, "junit": junit}
+        write(self, {name: Path(file) for name, file in files.items() if file})
 
     def __bool__(self) -> bool:
         return self.passed

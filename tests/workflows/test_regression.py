@@ -7,7 +7,7 @@ import pytest
 
 import parity
 from parity.errors import InputError
-from parity.report import formats, json_file
+from parity.report import json_file
 from parity.report.merge import merge
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -27,7 +27,7 @@ def solver(errors=None):
 
 
 def saved(report, name="before.json"):
-    formats.write(report, {"json": Path(name)})
+    report.save(json=name)
     return name
 
 
