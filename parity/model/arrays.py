@@ -9,6 +9,7 @@ from parity.errors import InputError
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Index = NDArray[np.intp]
 Matrix = Any  # an (n, p) Array, or a SciPy CSC array
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from parity.errors import InputError, SolverError
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Index, Mask
 from parity.model.families.base import Family
 from parity.model.families.responses import require_two_rows_each
 from parity.model.families.risk_sets import scatter
@@ -17,7 +17,6 @@ from parity.model.problem import Problem
 from parity.model.queries import CvOptions
 from parity.solver import measures
 from parity.solver.cv_result import CrossValidation, RelaxedScores, choose
-from parity.solver.design import Index
 from parity.solver.downdate import Downdates
 from parity.solver.solve import solve
 

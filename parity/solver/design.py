@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.model.arrays import Array, Matrix, is_sparse
+from parity.model.arrays import Array, Index, Matrix, is_sparse
 from parity.model.problem import Problem
 from parity.solver.kernels.products import multiply
-
-Index = NDArray[np.intp]
 
 #: A centre of more than this many spreads costs digits, so it is taken off x itself.
 _FAR = 3.0
@@ -43,16 +41,18 @@ class Design:
         """The design of some columns, given in increasing order."""
         if len(columns) == len(self.centre):
             return self
-        by_row = not is_sparse(self.x) and self.x.flags.c_contiguous
-        x = self.x.take(columns, axis=1) if by_row else self.x[:, columns]
-        return Design(x, self.centre[columns], self.spread[columns])
+        return Design(_taken(self.x, columns), self.centre[columns], self.spread[columns])
 
-    def dense(self, out: Array) -> None:
-        """Write zᵀ, (p, n)."""
-        np.subtract(
-            self.x.T.toarray() if is_sparse(self.x) else self.x.T, self.centre[:, None], out=out
-        )
-        out *= 1 / self.spread[:, None]
+    def dense(self, columns: Index, out: Array) -> None:
+        """Write zᵀ for some columns, (w, n), in pieces that fit in the cache."""
+        if is_sparse(self.x):
+            out[:] = self.x[:, columns].T.toarray()
+        else:
+            height = max(64, _CHUNK // 8 // max(len(columns), 1))
+            for start in range(0, len(self.x), height):
+                out[:, start : start + height] = _taken(self.x[start : start + height], columns).T
+        out -= self.centre[columns, None]
+        out *= 1 / self.spread[columns, None]
 
     def compressed(self) -> tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]:
         """x / spread, not centred, as the values, rows and column starts of a CSC matrix."""
@@ -123,3 +123,8 @@ class Design:
         for start in range(height, len(roots), height):
             gram += part(start)
         return gram
+
+
+def _taken(x: Matrix, columns: Index) -> Matrix:
+    """x[:, columns], by whichever way is the faster for its layout."""
+    return x.take(columns, axis=1) if not is_sparse(x) and x.flags.c_contiguous else x[:, columns]

@@ -13,6 +13,7 @@ from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_cer
 _EPS = np.finfo(float).eps
 #: Where rounding in the Gram matrix could move a solution by more than this, x itself refines it.
 _ACCURATE = 1e-11
+_DAMPING = 1e-10
 
 
 def takes_all_columns(problem: Problem) -> bool:
@@ -68,7 +69,7 @@ class LeastSquares:
         pull, start = self._pull[:, columns], before.nearest(lambdas[0]).on(columns).slopes
         count, shape = len(lambdas), (len(lambdas), *pull.shape)
         pull = pull.reshape(1, -1)
-        found = self._quadratic(start).minimise(lambdas, 0 * pull, pull)
+        found = self._quadratic(self._gram, start).minimise(lambdas, 0 * pull, pull)
         explained = np.einsum("lj,lj->l", found.points, found.pulls + pull)
         loss = np.maximum(self._total - explained, 0) * self._loss_unit
         levels = self._level[None].repeat(count, axis=0)
@@ -76,23 +77,33 @@ class LeastSquares:
         sizes = (np.abs(block.slopes).sum(axis=2) / self._scaled.size.T).max(axis=1)
         error = _EPS * sizes / found.pivots + found.violations
         for i in (~(error <= _ACCURATE)).nonzero()[0]:
-            self._refine(block[i : i + 1])
+            self._repair(block[i : i + 1])
         yield Attempt(block, lambda: self._residuals(block))
 
     def _residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w
 
-    def _quadratic(self, start: Array) -> Quadratic:
+    def _quadratic(self, gram: Array, start: Array) -> Quadratic:
         terms = self._scaled.terms[..., self._columns].reshape(4, -1)
         sizes = self._scaled.size[:, 0].copy() if len(self._level) > 1 else None
-        return Quadratic(self._gram, terms, start.ravel(), 1, sizes)
+        return Quadratic(gram, terms, start.ravel(), 1, sizes)
 
-    def _refine(self, block: Block) -> None:
-        """Iterative refinement of one solution, in place, with pulls computed from x itself.
+    def _repair(self, block: Block) -> None:
+        """Make one doubtful solution accurate, in place."""
+        if not self._refine(block, self._gram):
+            # Columns that differ only by rounding have drawn it far away. Damped steps stay near.
+            block.slopes[:] = 0
+            if not self._refine(block, self._gram + _DAMPING * np.eye(len(self._gram))):
+                raise not_certified(block.lambdas[0])
+        errors = self._target - self._design.times(block.slopes)[0]
+        block.loss[0] = (np.square(errors) @ self._w).sum() * self._loss_unit
+
+    def _refine(self, block: Block, gram: Array) -> bool:
+        """Iterative refinement with pulls computed from x itself. Is the result certified?
 
         The Gram matrix squares the condition number; these pulls do not.
         """
-        quadratic, point = self._quadratic(block.slopes), block.slopes.reshape(1, -1)
+        quadratic, point = self._quadratic(gram, block.slopes), block.slopes.reshape(1, -1)
         size = self._scaled.size.repeat(len(self._columns))
         pull = self._design.pull(self._residuals(block)).reshape(1, -1)
         move = np.inf
@@ -101,9 +112,7 @@ class LeastSquares:
             previous, move = move, (np.abs(found.points - point) / size).max()
             point[:] = found.points
             pull = self._design.pull(self._residuals(block)).reshape(1, -1)
-            if move <= _ACCURATE or move > previous / 2:
+            if not _ACCURATE < move < previous / 2:
                 break
-        if not found.violations[0] + (np.abs(pull - found.pulls) / size).max() <= ACCEPTED:
-            raise not_certified(block.lambdas[0])
-        errors = self._target - self._design.times(block.slopes)[0]
-        block.loss[0] = (np.square(errors) @ self._w).sum() * self._loss_unit
+        error = found.violations[0] + (np.abs(pull - found.pulls) / size).max()
+        return bool(error + _EPS * np.linalg.norm(point / size) / 2 <= ACCEPTED)

@@ -19,6 +19,7 @@ from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_cer
 WIDE, TALL, SLOW, FAST = 12, 32, 11, 8
 #: The share of a step's violation that it may leave, since the Hessian is not exact either.
 _SLACK = 0.02
+_FARTHEST = 1e7
 _FACTOR_ENTRIES = 1 << 24
 
 
@@ -101,7 +102,9 @@ class Newton:
             trial_loss = family.loss(trial)
             objective = restricted.objective(lam, point[0], loss)
             rise = restricted.objective(lam, found.points[0], trial_loss) - objective
-            if not rise <= 1e-13 * (1 + abs(objective) + np.abs(point).sum()):
+            # Rounding would hide the optimum from a point that large, so look for a nearer one.
+            far = np.abs(found.points).sum() > _FARTHEST
+            if far or not rise <= 1e-13 * (1 + abs(objective) + np.abs(point).sum()):
                 damping = max(10 * damping, 1e-3 * min(error, 1.0), 1e-14)
                 continue
             last, shift = shift, np.abs(family.counted(family.identified(trial - eta))).max()

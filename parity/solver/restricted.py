@@ -19,7 +19,6 @@ class Restricted:
         problem = scaled.problem
         self.scaled, self.family, self.chosen = scaled, problem.family, chosen.copy()
         self.columns = np.flatnonzero(chosen.any(axis=0))
-        self.design = scaled.design.subset(self.columns)
         self._shape = k, width = problem.k, len(self.columns) + 1
         terms = np.zeros((4, k, width))
         terms[..., :-1] = scaled.terms[..., self.columns]
@@ -32,9 +31,11 @@ class Restricted:
         self._offset = None if offset is None else np.ascontiguousarray(offset.T)
         self._factor = float(scaled.residual_factor[0, 0])
         self._rows = None
-        if not is_sparse(self.design.x):
+        if is_sparse(problem.x):
+            self._design = scaled.design.subset(self.columns)
+        else:
             self._rows = aligned(1.0, (width, problem.n))
-            self.design.dense(out=self._rows[:-1])
+            scaled.design.dense(self.columns, out=self._rows[:-1])
 
     def points(self, block: Block) -> Array:
         table = np.concatenate([block.on(self.columns).slopes, block.levels[..., None]], axis=2)
@@ -59,7 +60,7 @@ class Restricted:
     def pull(self, gradient: Array) -> Array:
         """(B, m), from the family's gradient in eta."""
         if self._rows is None:
-            parts = self.design.pull(gradient), gradient.sum(axis=2, keepdims=True)
+            parts = self._design.pull(gradient), gradient.sum(axis=2, keepdims=True)
             return self._picked(np.concatenate(parts, axis=2)) * self._factor
         product = multiply(gradient.reshape(-1, gradient.shape[2]), self._rows.T)
         return self._picked(product.reshape(len(gradient), *self._shape)) * self._factor
@@ -102,8 +103,7 @@ class Restricted:
     def _hessian(self, eta: Array) -> Array:
         outputs, columns = np.divmod(self._index, self._shape[1])
         if self._rows is not None and len(columns):
-            rows = self._rows[: len(columns)] if self._shape[0] == 1 else self._rows[columns]
-            return self.family.hessian(eta, rows, outputs)
+            return self.family.hessian(eta, self._rows, columns, outputs)
         m, height = len(columns), max(1, _CHUNK // eta.size)
         hessian = np.empty((m, m))
         for start in range(0, m, height):
@@ -114,7 +114,7 @@ class Restricted:
 
     def _times(self, table: Array) -> Array:
         if self._rows is None:
-            return self.design.times(table[..., :-1]) + table[..., -1:]
+            return self._design.times(table[..., :-1]) + table[..., -1:]
         product = multiply(table.reshape(-1, self._shape[1]), self._rows)
         return product.reshape(len(table), self._shape[0], -1)
 

@@ -62,7 +62,7 @@ def _reduced(scaled: Scaled, rotated: Array) -> Scaled:
     """The problem on the rotated columns, followed by the unpenalised ones."""
     problem, free = scaled.problem, np.flatnonzero(scaled.unpenalised)
     rows = np.empty((len(free), problem.n))
-    scaled.design.subset(free).dense(out=rows)
+    scaled.design.dense(free, out=rows)
     x = np.column_stack([rotated, rows.T])
     ones, spread = np.ones(rotated.shape[1]), problem.spread[free]
     strength = scaled.loss_unit / (scaled.unit / problem.family.penalty_unit).flat[0] ** 2

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from parity.errors import SolverError
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Index, Mask
 from parity.model.problem import Problem
-from parity.solver.design import Design, Index
+from parity.solver.design import Design
 from parity.solver.kernels import L1, L2, LOWER, UPPER
 
 #: The largest violation that an engine may leave: half of what the certificate allows, so that

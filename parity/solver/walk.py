@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask
-from parity.solver.design import Index
+from parity.model.arrays import Array, Index, Mask
 from parity.solver.kernels import L1, LOWER
 from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled
 

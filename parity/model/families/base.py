@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Index, Mask
 from parity.model.options import Options
 from parity.model.spelling import parse_family
 
@@ -87,13 +87,13 @@ class Family(ABC):
         """The Hessian of `loss` at one eta, (1, K, n), times each of m directions, (m, K, n)."""
         return self.curvature(eta) * directions
 
-    def hessian(self, eta: Array, columns: Array, outputs: NDArray[np.intp]) -> Array:
+    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         """The Hessian of `loss` at one eta, (1, K, n), in m coefficients, (m, m).
 
-        Coefficient a adds `columns[a]`, of length n, to output `outputs[a]` of eta.
+        Coefficient a adds `columns[picks[a]]`, of length n, to output `outputs[a]` of eta.
         """
-        rooted = columns * np.sqrt(self.curvature(eta)[0])[outputs]
-        return (rooted @ rooted.T) * (outputs[:, None] == outputs)
+        hessian = scaled_gram(columns, picks, np.sqrt(self.curvature(eta)[0]), outputs)
+        return hessian if eta.shape[1] == 1 else hessian * (outputs[:, None] == outputs)
 
     def stalled(self, dev_ratios: Array) -> Mask:
         """glmnet's `fdev` rule: has a path with these five or more deviance ratios levelled off?
@@ -120,3 +120,14 @@ class Family(ABC):
     def counted(self, eta: Array) -> Array:
         """eta with 0 in the rows of no weight, where an overflow would give 0 · ∞."""
         return np.where(self.w > 0, eta, 0.0) if self._has_idle_rows else eta
+
+
+def scaled_gram(columns: Array, picks: Index, factors: Array, outputs: Index) -> Array:
+    """A Aᵀ for A = columns[picks] · factors[outputs], holding only a part of A at a time."""
+    gram, width = np.zeros((len(picks), len(picks))), max(512, (1 << 17) // max(len(picks), 1))
+    for start in range(0, columns.shape[1], width):
+        rows = slice(start, start + width)
+        part = columns[picks, rows]
+        part *= factors[0, rows] if len(factors) == 1 else factors[outputs, rows]
+        gram += part @ part.T
+    return gram

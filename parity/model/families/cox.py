@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Index, Mask
 from parity.model.families import responses
-from parity.model.families.base import Family
+from parity.model.families.base import Family, scaled_gram
 from parity.model.families.risk_sets import RiskSets, scatter
 from parity.model.options import Options
 
@@ -81,11 +80,17 @@ class Cox(Family):
         means = self._by_term(weighted) / totals
         return (weighted * self._by_row(hazard) - risk * self._by_row(hazard * means))[:, None]
 
-    def hessian(self, eta: Array, columns: Array, outputs: NDArray[np.intp]) -> Array:
+    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         risk, totals, _ = self._risks(eta)
-        rooted = columns * np.sqrt(risk * self._by_row(self._mass / totals))
-        means = self._by_term(risk * columns) * (np.sqrt(self._mass) / totals)
-        return rooted @ rooted.T - means @ means.T
+        roots, means = (
+            np.sqrt(risk * self._by_row(self._mass / totals)),
+            np.empty((len(picks), totals.size)),
+        )
+        for start in range(0, len(picks), 16):  # a few at a time, to hold no copy of them all
+            some = slice(start, start + 16)
+            means[some] = self._by_term(risk * columns[picks[some]])
+        means *= np.sqrt(self._mass) / totals
+        return scaled_gram(columns, picks, roots, outputs) - means @ means.T
 
     def stalled(self, dev_ratios: Array) -> Mask:
         return dev_ratios[-1] - dev_ratios[-5] < 1e-3 * dev_ratios[-1]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Index
 from parity.model.families import responses
-from parity.model.families.base import Family
+from parity.model.families.base import Family, scaled_gram
 from parity.model.options import Options
 
 
@@ -71,14 +71,12 @@ class Multinomial(Family):
         p = self.mean(eta)
         return (p * self.w) * (directions - (p * directions).sum(axis=1, keepdims=True))
 
-    def hessian(self, eta: Array, columns: Array, outputs: NDArray[np.intp]) -> Array:
+    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         p = self.mean(eta)[0]
-        rooted = columns * (p * np.sqrt(self.w))[outputs]
-        hessian = -(rooted @ rooted.T)
-        for k, curvature in enumerate(p * (1 - p) * self.w):
+        hessian = -scaled_gram(columns, picks, p * np.sqrt(self.w), outputs)
+        for k, roots in enumerate(np.sqrt(p * (1 - p) * self.w)):
             own = np.flatnonzero(outputs == k)
-            rooted = columns[own] * np.sqrt(curvature)
-            hessian[own[:, None], own] = rooted @ rooted.T
+            hessian[own[:, None], own] = scaled_gram(columns, picks[own], roots[None], own)
         return hessian
 
     def identified(self, change: Array) -> Array:

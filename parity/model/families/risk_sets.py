@@ -10,9 +10,7 @@ is one head.
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.model.arrays import Array, Mask
-
-Index = NDArray[np.intp]
+from parity.model.arrays import Array, Index, Mask
 
 
 class RiskSets:
