@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from parity.workflows.check import check as check
     from parity.workflows.cv import cv as cv
     from parity.workflows.fit import fit as fit
+    from parity.workflows.hunt.run import hunt as hunt
 
 # Each name loads on first use, so that `import parity` costs nothing and works in a candidate's
 # interpreter, where only NumPy is installed.
@@ -24,6 +25,7 @@ _HOMES = {
     "check": "parity.workflows.check",
     "cv": "parity.workflows.cv",
     "fit": "parity.workflows.fit",
+    "hunt": "parity.workflows.hunt.run",
 }
 __all__ = list(_HOMES)
 

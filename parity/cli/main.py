@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from parity.cli import check, fit, oracle, record, report, study
+from parity.cli import check, fit, hunt, oracle, record, report, study
 from parity.cli.commands import register
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
 register(app, "check", check.check)
 register(app, "fit", fit.fit)
 register(app, "study", study.study)
+register(app, "hunt", hunt.hunt)
 register(app, "report", report.report)
 register(app, "record", record.record)
 

@@ -70,11 +70,11 @@ class Outputs:
 
         return _VERBOSE_TERMS if self.verbose else KEPT_TERMS if self.html else 0
 
-    def finish(self, report: "Report") -> NoReturn:
-        """Print the report, write its files, and exit with its status."""
+    def finish(self, report: "Report", text: str | None = None) -> NoReturn:
+        """Print the report, or `text` in its place; write its files; and exit with its status."""
         from parity.report import formats, terminal
 
-        body, _, verdict = terminal.plain_text(report, self.verbose).rpartition("\n")
+        body, _, verdict = (text or terminal.plain_text(report, self.verbose)).rpartition("\n")
         try:
             formats.write(report, {name: getattr(self, name) for name in formats.RENDERERS})
         finally:

@@ -22,3 +22,5 @@ class Case:
     load: Callable[[], tuple[Problem, Queries]] = field(repr=False)
     #: The suite file that defined the case, bundled or not. None for a user's own table.
     origin: Path | None = None
+    #: True where one process must be given the suite's cases, in order.
+    in_order: bool = False

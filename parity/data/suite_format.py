@@ -94,6 +94,8 @@ class Grid(Axes, frozen=True, kw_only=True):
 class Suite(Struct, forbid_unknown_fields=True, frozen=True):
     format: int
     about: str = ""
+    #: Run the cases in order in one process, for a fault that depends on earlier calls.
+    in_order: bool = False
     include: list[str] = []
     fixtures: dict[str, Fixture] = {}
     grid: list[Grid] = []

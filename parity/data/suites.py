@@ -100,7 +100,7 @@ def _cases(path: Path, suite: Suite) -> Iterator[Case]:
                     settings = settings_of({"family": source.fixture.family} | choice)
                     id_ = case_id(path.stem, name, settings)
                     load = partial(recipe.build, id_, source, choice)
-                    yield Case(id_, path.stem, name, settings, load, origin=path)
+                    yield Case(id_, path.stem, name, settings, load, path, suite.in_order)
         except InputError as error:
             raise InputError(f"{path}, grid {number}: {error}") from None
 

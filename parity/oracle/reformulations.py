@@ -169,6 +169,13 @@ REFORMULATIONS: tuple[Callable[[Call], Call | None], ...] = (
 )
 
 
+def restated(call: Call) -> Call:
+    """The call that gives the reference."""
+    for restate in (*REFORMULATIONS, two_columns):
+        call = restate(call) or call
+    return call
+
+
 def _weights(call: Call) -> Any:
     """The rows' weights, times their totals where y holds counts."""
     w = np.ones(len(call.y)) if call.options["weights"] is None else call.options["weights"]

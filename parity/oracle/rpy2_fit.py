@@ -9,7 +9,7 @@ from parity.model.certificate import OPTIMAL, certify
 from parity.model.options import DEFAULTS
 from parity.model.problem import Problem
 from parity.model.spelling import parse_family
-from parity.oracle.reformulations import REFORMULATIONS, Call, two_columns, with_zero_column
+from parity.oracle.reformulations import Call, restated, two_columns, with_zero_column
 from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
@@ -104,9 +104,7 @@ def _scores(named: Any) -> dict[str, Any]:
 
 def _prepared(x: Any, y: Any, options: dict[str, Any], tight: bool) -> Call:
     call = Call(x, y, options, _versions()["glmnet"])
-    for restate in (*REFORMULATIONS, two_columns) if tight else (two_columns,):
-        call = restate(call) or call
-    return call
+    return restated(call) if tight else two_columns(call) or call
 
 
 def _run(function: str, call: Call, tight: bool) -> tuple[dict[str, Any], list[str], str | None]:

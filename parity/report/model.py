@@ -151,7 +151,7 @@ class Report(Struct, frozen=True, kw_only=True):
         """The shell command that shows one case again, or repeats the run."""
         if not self.run.command:
             return ""
-        if case_id is not None and self.run.size > 1:
+        if case_id is not None and self.run.size > 1 and "check" in self.run.command[:2]:
             return shlex.join([*self.run.command, "-k", case_id, "-v"])
         selector = ["-k", self.run.selector] if self.run.selector else []
         return shlex.join([*self.run.command, *selector, *(["-v"] if case_id else [])])

@@ -28,10 +28,10 @@ def plain_text(report: Report, verbose: bool = False) -> str:
         list(case_lines(_most_telling(report))) if verbose and report.cases else [],
         [report.headline],
     ]
-    return "\n\n".join("\n".join(map(_safe, lines)) for lines in sections if lines)
+    return "\n\n".join("\n".join(map(safe_line, lines)) for lines in sections if lines)
 
 
-def _safe(line: str) -> str:
+def safe_line(line: str) -> str:
     """Lines keep their own spacing; nothing in them can start another or drive the terminal."""
     return printable(line.replace("\n", " "))
 

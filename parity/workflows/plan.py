@@ -87,7 +87,7 @@ class Plan:
             parity=version("glmnet-parity"),
             impl=self.implementation.title,
             tolerance=self.tolerance,
-            command=["parity", "check", *arguments, *self._flags()] if arguments else [],
+            command=["parity", "check", *arguments, *self.flags()] if arguments else [],
             selector=chosen.k,
             shard=shard,
             size=len(selected),
@@ -95,14 +95,16 @@ class Plan:
         )
         self._patience = Patience()
 
-    def oracle(self, source: Source | None) -> Oracle:
-        return Oracle(self.glmnet, source, self.settings.oracle_timeout or ORACLE_TIMEOUT)
+    def oracle(self, source: Source | None, timeout: float = ORACLE_TIMEOUT) -> Oracle:
+        """`timeout` holds where the user has set none."""
+        return Oracle(self.glmnet, source, self.settings.oracle_timeout or timeout)
 
     def checker(self, detail: int = 0) -> Checker:
         oracle = self.oracle(self.settings.oracle)
         return Checker(self.implementation.host(), oracle, self.tolerance, detail, self._patience)
 
-    def _flags(self) -> list[str]:
+    def flags(self) -> list[str]:
+        """The options that name the candidate and the oracle, as a command takes them."""
         given = vars(self.settings) | {"impl": self.settings.impl and self.implementation.label}
         names = ("impl", "python", "timeout", "tolerance", "oracle", "glmnet")
         return [word for n in names if given[n] is not None for word in (f"--{n}", str(given[n]))]

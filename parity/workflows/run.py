@@ -32,6 +32,8 @@ def _jobs(plan: Plan) -> int:
     def recorded(case: Case) -> bool:
         return case.origin is not None and recordings.path_for(case.origin, plan.glmnet).exists()
 
+    if any(case.in_order for case in plan.cases):
+        return 1
     by_origin = {case.origin: case for case in plan.cases}.values()
     live = plan.settings.oracle == "live" or not all(map(recorded, by_origin))
     waits = live or not plan.implementation.in_process

@@ -1,0 +1,1 @@
+"""Searching random problems for a discrepancy: draw, screen, confirm, shrink, write."""

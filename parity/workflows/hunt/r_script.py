@@ -1,0 +1,73 @@
+"""A finding as an R script that needs only glmnet."""
+
+from typing import Any
+
+import numpy as np
+
+from parity.model.arrays import is_sparse
+from parity.model.problem import Problem
+from parity.oracle.reformulations import Call, restated
+from parity.workflows.hunt.suite_file import literal
+
+_FIT = """\
+# glmnet's defaults stop short of the optimum, and too tight a threshold may never be met.
+glmnet.control(epsnr = 1e-15, mxitnr = 200)
+for (thresh in c(1e-28, 1e-24, 1e-20, 1e-16)) {
+  control <- c(list(thresh = thresh, maxit = 1e6), arguments[names(arguments) == "dfmax"])
+  if (packageVersion("glmnet") >= "5.0") control <- list(control = control)
+  others <- arguments[names(arguments) != "dfmax"]
+  fit <- do.call(glmnet, c(list(x = quote(x), y = quote(y)), others, control))
+  if (fit$jerr == 0) break
+}
+
+print(data.frame(lambda = fit$lambda, dev.ratio = fit$dev.ratio), digits = 12)
+tables <- if (is.list(fit$beta)) coef(fit) else list(coef(fit))
+for (table in tables) print(as.matrix(table), digits = 12)
+"""
+
+
+def r_script(problem: Problem, version: str) -> str:
+    """It makes the call that the oracle made, restatements included."""
+    defaults = problem.options.resolved(problem.n, problem.p)
+    call = restated(Call(problem.x, problem.y, defaults, version))
+    names = ["family", "alpha", "standardize", *problem.options.changed()]
+    given = {name: call.options[name] for name in names if name != "strata"}
+    lines = [f"# What glmnet {version} gives on a problem found by parity hunt."]
+    lines += [f"# For glmnet's sake: {note}." for note in call.notes]
+    if call.absorbed:
+        lines.append(f"# Subtract {literal(call.absorbed)} from the intercepts that are printed.")
+    lines += ["library(glmnet)", "", *_data(call), "arguments <- list("]
+    lines += [",\n".join(f"  {_argument(problem, *item)}" for item in given.items()), ")", "", _FIT]
+    return "\n".join(lines)
+
+
+def _data(call: Call) -> list[str]:
+    sparse = is_sparse(call.x)
+    lines = [f"x <- {_value(call.x.toarray() if sparse else call.x)}"]
+    lines += [f"colnames(x) <- paste0('x', 1:{call.x.shape[1]})", f"y <- {_value(call.y)}"]
+    lines += ['x <- as(x, "CsparseMatrix")'] * sparse
+    if call.options["family"] == "cox":
+        columns = ", ".join(f"y[, {j + 1}]" for j in range(call.y.shape[1]))
+        lines.append(f"y <- survival::Surv({columns})")
+    if (strata := call.options["strata"]) is not None:
+        lines.append(f"y <- stratifySurv(y, {_value(strata)})")
+    return lines
+
+
+def _argument(problem: Problem, name: str, value: Any) -> str:
+    if name == "family" and problem.family.is_object:  # parsed and respelt, so no user's text
+        return f"family = {'MASS::' * value.startswith('negative')}{value}"
+    if name == "exclude":
+        value = np.add(value, 1)
+    return f"{name.replace('lambdas', 'lambda').replace('_', '.')} = {_value(value)}"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, (bool, str)):
+        return f'"{value}"' if isinstance(value, str) else str(value).upper()
+    if np.ndim(value) == 2:
+        rows = ",\n".join(f"  {_value(row)}" for row in value)
+        return f"rbind(\n{rows}\n)"
+    if np.ndim(value) == 1:
+        return f"c({', '.join(map(_value, value))})"
+    return literal(value).replace("inf", "Inf")
