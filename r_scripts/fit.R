@@ -71,6 +71,22 @@ observed <- function(code) {
   c(outcome, list(warnings = unique(warnings), out_of_passes = out_of_passes))
 }
 
+# Evaluate `code` while a function that glmnet calls, with no way to pass it arguments, has other
+# defaults.
+with_defaults <- function(package, name, defaults, code) {
+  home <- asNamespace(package)
+  install <- function(value) {
+    unlockBinding(name, home)
+    assign(name, value, envir = home)
+    lockBinding(name, home)
+  }
+  original <- changed <- home[[name]]
+  formals(changed)[names(defaults)] <- defaults
+  install(changed)
+  on.exit(install(original))
+  code
+}
+
 run <- function(fitter, x, y, args, convergence) {
   glmnet.control(factory = TRUE)
   # Family objects, and version 4's harder Cox models, reweight in a loop outside `thresh`. It ends
@@ -86,7 +102,12 @@ run <- function(fitter, x, y, args, convergence) {
     moved <- names(args) %in% CONTROLLED
     args <- c(args[!moved], list(control = args[moved]))
   }
-  observed(do.call(fitter, c(list(x = x, y = y), args)))
+  fit <- function() observed(do.call(fitter, c(list(x = x, y = y), args)))
+  if (!length(convergence) || is.character(args$family)) {
+    return(fit())
+  }
+  # A family object takes lambda max from a glm fit of the null model, which can stop 1e-5 short.
+  with_defaults("stats", "glm.control", list(epsilon = 1e-15, maxit = 100), fit())
 }
 
 converged <- function(fitter, x, y, args, tight) {
@@ -143,18 +164,10 @@ predict_at <- function(fit, x, s, type, offset) {
 
 CHOSEN <- c("lambda.min", "lambda.1se", "gamma.min", "gamma.1se")
 
-# cv.glmnet fits with Efron's ties when asked, but scores with its deviance function's default.
-with_efron_deviance <- function(code) {
-  original <- efron <- glmnet::coxnet.deviance
-  formals(efron)$cox.ties <- "efron"
-  utils::assignInNamespace("coxnet.deviance", efron, "glmnet")
-  on.exit(utils::assignInNamespace("coxnet.deviance", original, "glmnet"))
-  code
-}
-
 cv_glmnet <- function(x, y, args, tight) {
   if (tight && identical(args$cox.ties, "efron")) {
-    outcome <- with_efron_deviance(converged(cv.glmnet, x, y, args, tight))
+    efron <- list(cox.ties = "efron")
+    outcome <- with_defaults("glmnet", "coxnet.deviance", efron, converged(cv.glmnet, x, y, args, tight))
     outcome$notes <- "cv.glmnet scores Efron fits by Breslow's deviance, so it was given Efron's"
   } else {
     outcome <- converged(cv.glmnet, x, y, args, tight)

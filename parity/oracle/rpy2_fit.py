@@ -15,7 +15,7 @@ from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
 _OUT_OF_PASSES = "a fit ran out of passes"
 _UNSETTLED = "algorithm did not converge"
-_ROUNDS = 30
+_ROUNDS = (30, 200)
 
 
 class GlmnetFit:
@@ -24,6 +24,7 @@ class GlmnetFit:
     def __init__(self, x: Any, y: Any, *, tight: bool, **options: Any) -> None:
         call = _prepared(x, y, options, tight)
         self._p, self._absorbed, self._is_cox = x.shape[1], call.absorbed, _is_cox(call)
+        self.rounds = options.get("rounds")
         outcome, self.notes, self.failure = _run("fit_glmnet", call, tight)
         #: Whether glmnet said that it could not converge as tightly as it was first asked to.
         self.strained = outcome["loosened"][0] or any(_UNSETTLED in note for note in self.notes)
@@ -69,7 +70,8 @@ def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
 
 def _tight_cv(x: Any, y: Any, **options: Any) -> dict[str, Any]:
     fitting = {name: value for name, value in options.items() if name in DEFAULTS}
-    return _cv(x, y, tight=True, rounds=_by_rounds(x, y, fitting) and _ROUNDS, **options)
+    fit = _by_rounds(x, y, fitting)
+    return _cv(x, y, tight=True, rounds=fit and fit.rounds, **options)
 
 
 def _by_rounds(x: Any, y: Any, options: dict[str, Any]) -> GlmnetFit | None:
@@ -78,8 +80,8 @@ def _by_rounds(x: Any, y: Any, options: dict[str, Any]) -> GlmnetFit | None:
     spec = parse_family(options["family"])
     if spec.link in (None, "identity", "logit") or spec.name.endswith("poisson"):
         return None
-    fit = GlmnetFit(x, y, tight=True, rounds=_ROUNDS, **options)
-    return fit if not fit.failure and _is_optimal(x, y, options, fit) else None
+    fits = (GlmnetFit(x, y, tight=True, rounds=rounds, **options) for rounds in _ROUNDS)
+    return next((fit for fit in fits if not fit.failure and _is_optimal(x, y, options, fit)), None)
 
 
 def _is_optimal(x: Any, y: Any, options: dict[str, Any], fit: GlmnetFit) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from parity.errors import InputError, SolverError
-from parity.model.arrays import Array, Index, Mask
+from parity.model.arrays import Array, Index, Mask, Matrix
 from parity.model.families.base import Family
 from parity.model.families.responses import require_two_rows_each
 from parity.model.families.risk_sets import scatter
@@ -108,16 +108,25 @@ def _fit_rows(problem: Problem, rows: Mask) -> CoefPath:
     if family.classes and y.ndim == 1 and not family.is_object:  # or a class could vanish unseen
         require_two_rows_each(y.astype(np.intp), family.classes)
     options = problem.options.for_rows(rows).changed()
-    return solve(Problem.build(problem.x[rows], y, problem.names, **options))
+    training = Problem.build(problem.x[rows], y, problem.names, **options)
+    path = solve(training)
+    if path.first_knot is None or family.has_intercept or problem.options.alpha > 0:
+        return path
+    return replace(path, first_knot=_faint_ridge(training, *path.first_knot))
 
 
-def _eta(
-    problem: Problem, rows: Mask | slice, columns: Index | slice, tables: list[Array]
-) -> Array:
-    """(G, L, K, rows)."""
-    offset, x = problem.options.offset, problem.x[rows][:, columns]
-    eta = np.stack([linear_predictor(x, table) for table in tables])
-    return eta if offset is None else eta + offset[rows].T
+def _faint_ridge(problem: Problem, intercepts: Array, coefs: Array) -> tuple[Array, Array]:
+    """Ridge at glmnet's stand-in for infinite lambda. The slopes are near 1e-36, but with no
+    intercept to swallow them they still rank the rows, and so count in a concordance."""
+    penalty, eta = problem.penalty, problem.eta(*problem.stack(intercepts, coefs))
+    gradient = problem.centred_transposed_times(problem.family.gradient(eta))[0]
+    step = gradient / np.where(penalty.l2 > 0, 9.9e35 * penalty.l2, np.inf)
+    return intercepts, np.clip(coefs - step, penalty.lower, penalty.upper)
+
+
+def _predicted(x: Matrix, tables: list[Array]) -> Array:
+    """β₀ + xβ, (G, L, K, rows)."""
+    return np.stack([linear_predictor(x, table) for table in tables])
 
 
 def _by_row(
@@ -125,8 +134,10 @@ def _by_row(
 ) -> Iterator[tuple[Array, Array]]:
     """For each gamma, the folds' scores (L, F) and weights (F,); the rows', if not grouped."""
     family, order = problem.family, folds.foldid.argsort(kind="stable")
-    by_fold = [_eta(problem, held, columns, tables) for held, _, columns, tables in fitted]
+    by_fold = [_predicted(problem.x[held][:, used], tables) for held, _, used, tables in fitted]
     eta = np.concatenate(by_fold, axis=-1).take(order.argsort(), axis=-1)
+    if problem.options.offset is not None:
+        eta += problem.options.offset.T
     for each in eta:
         with np.errstate(over="ignore", invalid="ignore"):
             losses = measures.BY_ROW[folds.type_measure](family, family.counted(each))
@@ -141,7 +152,7 @@ def _by_fold(
 ) -> Iterator[tuple[Array, Array]]:
     scores, weights = [], []
     for held, training, columns, tables in fitted:
-        etas = _eta(problem, slice(None), columns, tables)[:, :, 0]
+        etas = _predicted(problem.x[:, columns], tables)[:, :, 0]
         each = [measures.Fold(problem, held, training, eta) for eta in etas]
         weights.append(each[0].weights.sum())
         unscored = np.full(etas.shape[:2], np.nan)

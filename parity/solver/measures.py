@@ -77,8 +77,13 @@ class Fold:
     held: Mask
     #: The family bound to the other rows.
     training: Family
-    #: The linear predictor of every row, (L, n), from the fit to the other rows.
-    eta: Array
+    #: β₀ + xβ for every row, (L, n), from the fit to the other rows.
+    fitted: Array
+
+    @property
+    def eta(self) -> Array:
+        offset = self.problem.options.offset
+        return self.fitted if offset is None else self.fitted + offset
 
     @property
     def weights(self) -> Array:
@@ -104,8 +109,7 @@ def harrell(fold: Fold) -> Array:
     """As in glmnet, the offset and the strata play no part."""
     from parity.solver.concordance import concordance
 
-    y, offset = fold.problem.y[fold.held], fold.problem.options.offset
-    eta = (fold.eta if offset is None else fold.eta - offset)[:, fold.held]
+    y, eta = fold.problem.y[fold.held], fold.fitted[:, fold.held]
     start = y[:, 0] if y.shape[1] == 3 else np.zeros(len(y))
     return concordance(eta, start, y[:, -2], y[:, -1], fold.weights)
 
@@ -120,7 +124,7 @@ def held_deviance(fold: Fold) -> Array:
     """Cox, not grouped: the deviance of the held rows alone, per held weight."""
     y, options = fold.problem.y[fold.held], fold.problem.options.for_rows(fold.held)
     if not fold.weights @ y[:, -1]:
-        return np.zeros(len(fold.eta))
+        return np.zeros(len(fold.fitted))
     return 2 * Cox(y, len(y), options).loss(fold.eta[:, None, fold.held])
 
 

@@ -9,6 +9,7 @@ from parity.candidates.answer import Unsupported
 from parity.model.certificate import OPTIMAL, certify
 from parity.model.problem import Problem
 from parity.model.queries import Queries
+from parity.solver.solve import solve
 
 LAMBDAS = [0.05, 0.01]
 
@@ -76,3 +77,9 @@ def test_losses_and_predictions_are_glmnets(live, name):
 def test_the_certificate_tells_neighbouring_objectives_apart(live, name, other):
     problem = problem_of(name)
     assert kkt(problem.with_options(**other), live().answer(problem)).min() > 1e-5
+
+
+@pytest.mark.parametrize("name", ["cloglog", "negative-binomial"])
+def test_lambda_max_is_tight_for_a_family_object_with_an_offset(live, name):
+    problem = problem_of(name, lambdas=None, nlambda=2)
+    assert_allclose(live().answer(problem).lambdas, solve(problem).lambdas, rtol=2e-8)

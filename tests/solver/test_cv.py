@@ -74,6 +74,12 @@ def test_full_paths_that_stop_at_different_points(both, alpha, alignment):
     both("gaussian", alignment=alignment, alpha=alpha, nlambda=100, lambda_min_ratio=None)
 
 
+@pytest.mark.parametrize("alpha", [0, 0.3, 1])
+def test_concordance_at_the_first_lambda(both, alpha):
+    result = both("cox", measure="C", alignment="fraction", alpha=alpha)
+    assert (result.cvm[0] == pytest.approx(0.5)) == (alpha > 0)
+
+
 @pytest.mark.parametrize("name", ["gaussian", "binomial", "multinomial", "cox"])
 def test_relaxed_choice(both, name):
     result = both(name, relax=True, alpha=1)
