@@ -93,6 +93,8 @@ def _is_optimal(x: Any, y: Any, options: dict[str, Any], fit: GlmnetFit) -> bool
 
 def _cv(x: Any, y: Any, *, tight: bool, **options: Any) -> dict[str, Any]:
     outcome, notes, failure = _run("cv_glmnet", _prepared(x, y, options, tight), tight)
+    if tight and outcome["loosened"][0]:
+        notes.append("a fold converged only at a looser setting, so the scores may be off")
     found: dict[str, Any] = {"notes": notes, "failure": failure}
     if "relaxed" in outcome:
         found["relaxed"] = _scores(outcome["relaxed"])

@@ -28,7 +28,7 @@ class LeastSquares:
         self._scaled, self._w, self._known = scaled, problem.family.w, gram
         n, offset = problem.n, problem.options.offset
         self.whole = takes_all_columns(problem)
-        target = (problem.y if offset is None else problem.y - offset).reshape(n, -1).T
+        target = problem.y.reshape(n, -1).T - (0 if offset is None else offset.T)
         level = np.zeros(problem.k)
         for _ in range(2 * problem.intercept):  # the second pass takes off the rounding error
             mean = target @ self._w

@@ -83,3 +83,10 @@ def test_the_certificate_tells_neighbouring_objectives_apart(live, name, other):
 def test_lambda_max_is_tight_for_a_family_object_with_an_offset(live, name):
     problem = problem_of(name, lambdas=None, nlambda=2)
     assert_allclose(live().answer(problem).lambdas, solve(problem).lambdas, rtol=2e-8)
+
+
+def test_mgaussian_takes_a_single_response(glmnet):
+    x, y, options = example("gaussian", weighted=True)
+    options |= {"family": "mgaussian", "alpha": 0.5, "lambdas": LAMBDAS}
+    ours = solve(Problem.build(x, y, **options))
+    assert_allclose(ours.coefs, glmnet(x, y, **options).coefs, atol=1e-10)

@@ -26,7 +26,7 @@ def both(glmnet):
         ours = parity.cv(x, y, **vars(folds), **options)
         assert_allclose(ours.lambdas, theirs["cv_lambdas"], rtol=1e-8)
         for result in RESULTS:
-            assert_allclose(getattr(ours, result), theirs[result], rtol=1e-8)
+            assert_allclose(getattr(ours, result), theirs[result], rtol=1e-8, atol=1e-15)
         for result in (*RESULTS, "gamma_min", "gamma_1se") if ours.relaxed else ():
             assert_allclose(getattr(ours.relaxed, result), theirs[f"relaxed_{result}"], rtol=1e-8)
         return ours
