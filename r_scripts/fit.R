@@ -89,6 +89,8 @@ with_defaults <- function(package, name, defaults, code) {
 
 run <- function(fitter, x, y, args, convergence) {
   glmnet.control(factory = TRUE)
+  # Probabilities below pmin count as 0, which near separation moves coefficients by 1e-5.
+  if (length(convergence)) glmnet.control(pmin = 1e-15)
   # Family objects, and version 4's harder Cox models, reweight in a loop outside `thresh`. It ends
   # when the objective stops changing, or else after a given number of `rounds`.
   if (!is.null(args$rounds)) {
@@ -110,14 +112,17 @@ run <- function(fitter, x, y, args, convergence) {
   with_defaults("stats", "glm.control", list(epsilon = 1e-15, maxit = 100), fit())
 }
 
+# The first attempt that converges. If none does, the tightest, whose finished lambdas are the best.
 converged <- function(fitter, x, y, args, tight) {
-  loosened <- FALSE
+  tightest <- NULL
   for (convergence in if (tight) tight_attempts(x, args) else list(list())) {
-    outcome <- run(fitter, x, y, args, convergence)
-    if (!outcome$out_of_passes) break
-    loosened <- TRUE
+    outcome <- c(run(fitter, x, y, args, convergence), loosened = !is.null(tightest))
+    if (!outcome$out_of_passes) {
+      return(outcome)
+    }
+    if (is.null(tightest)) tightest <- outcome
   }
-  c(outcome, loosened = loosened)
+  tightest
 }
 
 # Fits ---------------------------------------------------------------------------------------------

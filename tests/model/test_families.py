@@ -48,7 +48,9 @@ def test_hessian_in_coefficients(name):
     directions = np.zeros((7, problem.k, N))
     directions[np.arange(7), outputs] = columns
     expected = np.einsum("akn,bkn->ab", directions, problem.family.hessian_times(eta, directions))
-    assert_allclose(problem.family.hessian(eta, columns, np.arange(7), outputs), expected, atol=1e-13)
+    assert_allclose(
+        problem.family.hessian(eta, columns, np.arange(7), outputs), expected, atol=1e-13
+    )
 
 
 @every_family

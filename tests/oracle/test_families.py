@@ -6,6 +6,7 @@ from family_examples import EXAMPLES, example
 from numpy.testing import assert_allclose
 
 from parity.candidates.answer import Unsupported
+from parity.data.suites import fixture
 from parity.model.certificate import OPTIMAL, certify
 from parity.model.problem import Problem
 from parity.model.queries import Queries
@@ -90,3 +91,10 @@ def test_mgaussian_takes_a_single_response(glmnet):
     options |= {"family": "mgaussian", "alpha": 0.5, "lambdas": LAMBDAS}
     ours = solve(Problem.build(x, y, **options))
     assert_allclose(ours.coefs, glmnet(x, y, **options).coefs, atol=1e-10)
+
+
+def test_nearly_separable_classes_converge_tightly(glmnet):
+    x, y, _ = fixture("iris")
+    options = {"family": "multinomial", "lambdas": [0.01, 0.001, 0.0001]}
+    ours = solve(Problem.build(x, y, **options))
+    assert_allclose(glmnet(x, y, **options).coefs, ours.coefs, atol=1e-7)
