@@ -15,6 +15,7 @@ from parity.model.certificate import certify
 from parity.model.problem import Problem
 from parity.oracle.source import Oracle, Reference
 from parity.report.model import OracleInfo
+from parity.workflows.checker import Checker
 from parity.workflows.hunt.precision import ROUNDING, uncertainty
 from parity.workflows.hunt.specimen import Specimen
 
@@ -67,6 +68,10 @@ class Examiner:
             return Examined(specimen, "unsupported", fields)
         except CandidateError as error:
             return self._confirm_error(specimen, error)
+
+    def checker(self) -> Checker:
+        """One that shares this host and oracle, and so is not to be closed."""
+        return Checker(self.host, self.oracle, self.tolerance)
 
     def kill(self) -> None:
         self.host.kill()

@@ -1,107 +1,101 @@
-"""From failures to findings: each fault once, shrunk, and shown to fail as a suite."""
+"""From failures to faults: each once, shrunk, and shown to fail as a suite."""
 
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from parity.candidates.hosts import ChildHost
 from parity.compare.result import CaseResult
 from parity.data.suites import load_suites
-from parity.workflows.checker import Checker
+from parity.workflows.hunt import shrink
 from parity.workflows.hunt.examiner import Examiner
 from parity.workflows.hunt.moves import extras
-from parity.workflows.hunt.search import Failure, as_result
+from parity.workflows.hunt.search import Failure
 from parity.workflows.hunt.shrink import Shrinker, symptom
 from parity.workflows.hunt.specimen import Specimen
 from parity.workflows.hunt.state import sequences
 from parity.workflows.hunt.suite_file import SUITE, suite_files
 
-#: No more failures than this are shrunk.
-MOST_SHRUNK = 8
 _SHORT_TIMEOUT = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Shrunk:
-    """One fault."""
-
-    #: The first failure that showed it.
-    failure: Failure
+class Fault:
+    #: The failures that seem to show it. The first was shrunk.
+    failures: list[Failure]
     #: The calls that show it, in order. The last is the one that fails.
     calls: Sequence[Specimen]
-    result: CaseResult
-    #: False where it could not be made to fail again.
-    recurs: bool = True
-    #: The numbers of the later problems that seem to show the same fault.
-    repeats: tuple[int, ...] = ()
+    #: What `parity check` made of that call; None where it did not fail again.
+    result: CaseResult | None = None
+
+    def covers(self, failure: Failure, simplified: Specimen) -> bool:
+        """Whether a failure has this one's symptom, options and kind of data."""
+        first, own = self.failures[0].examined, self.calls[-1]
+        if symptom(first) != symptom(failure.examined):
+            return False
+        if len(self.calls) > 1 or self.result is None:  # state or chance can spoil any call
+            return True
+        ours = _traits(own) & _traits(first.specimen)
+        theirs = _traits(simplified) & _traits(failure.examined.specimen)
+        return extras(own) == extras(simplified) and (ours <= theirs or theirs <= ours)
 
 
-def distinct(examiner: Examiner, failures: Sequence[Failure]) -> list[Shrunk]:
-    found: list[Shrunk] = []
-    spent = 0
+def distinct(examiner: Examiner, failures: Sequence[Failure]) -> list[Fault]:
+    """Once there is a fault to show, later failures are left alone when time runs short."""
+    faults: list[Fault] = []
+    deadline = time.monotonic() + 1.5 * shrink.SECONDS
+
+    def absorbed(failure: Failure, simplified: Specimen) -> bool:
+        if same := next((fault for fault in faults if fault.covers(failure, simplified)), None):
+            same.failures.append(failure)
+        return same is not None
+
     for failure in failures:
-        shrinker = Shrinker(examiner, lambda s: [s], failure.examined)
-        simple = shrinker.simplify_options() if found else failure.examined.specimen
-        twin = _twin(found, failure, simple)
-        if twin is None and spent < MOST_SHRUNK:
-            spent += 1
-            shrunk = _shrunk(examiner, failure)
-            twin = _twin(found, failure, shrunk.calls[-1]) if shrunk.recurs or not found else 0
-            if twin is None:
-                found.append(shrunk)
-        if twin is not None:
-            found[twin] = replace(found[twin], repeats=(*found[twin].repeats, failure.number))
-    return found
-
-
-def _twin(found: Sequence[Shrunk], failure: Failure, specimen: Specimen) -> int | None:
-    """The finding with the same symptom that needs the same options, and the same kind of data."""
-    traits = _traits(specimen)
-    for i, earlier in enumerate(found):
-        if symptom(earlier.failure.examined) != symptom(failure.examined):
+        if absorbed(failure, failure.examined.specimen) or (faults and time.monotonic() > deadline):
             continue
-        theirs = _traits(earlier.calls[-1])
-        alike = extras(earlier.calls[-1]) == extras(specimen) and (
-            theirs <= traits or traits <= theirs
-        )
-        if alike or len(earlier.calls) > 1:  # state can spoil a call of any kind
-            return i
-    return None
+        with _impatient(examiner, failure.examined.timed_out):
+            alone = Shrinker(examiner, lambda s: [s], failure.examined)
+            if faults and any(absorbed(failure, stage()) for stage in (alone.simplify, alone.cut)):
+                continue
+            if shrinker := _recurring(examiner, failure):
+                shrinker.cut()
+                shrinker.round()
+        faults.append(_verified(examiner, failure, shrinker))
+    return faults
 
 
 def _traits(specimen: Specimen) -> set[str]:
     problem = specimen.problem
-    options, constant = problem.options, problem.moments.constant
-    lambdas = np.ones(1) if options.lambdas is None else options.lambdas
+    options = problem.options
     traits = {
         "ridge": options.alpha < 1,
         "unstandardised": not options.standardize,
-        "several lambdas": len(lambdas) > 1,
-        "constant column": constant.any(),
+        "several lambdas": options.lambdas is not None and len(options.lambdas) > 1,
+        "constant column": problem.moments.constant.any(),
         "many rows": problem.n > 20,
         "many columns": problem.p > 6,
     }
     return {name for name, holds in traits.items() if holds}
 
 
-def _shrunk(examiner: Examiner, failure: Failure) -> Shrunk:
-    """Shrinking reuses one process, so its result counts only once it fails in a new one."""
-    with _impatient(examiner, failure.examined.timed_out):
-        tries = (Shrinker(examiner, c, failure.examined) for c in sequences(failure.history))
-        if shrinker := next((one for one in tries if one.recurs_afresh()), None):
-            shrinker.shrink()
+def _recurring(examiner: Examiner, failure: Failure) -> Shrinker | None:
+    """A shrinker for the simplest sequence of calls that shows the failure in a new process."""
+    shrinkers = (Shrinker(examiner, c, failure.examined) for c in sequences(failure.history))
+    return next((shrinker for shrinker in shrinkers if shrinker.recurs_afresh()), None)
+
+
+def _verified(examiner: Examiner, failure: Failure, shrinker: Shrinker | None) -> Fault:
+    """Shrinking reuses one process, so a step counts only once it fails in a new one."""
     if shrinker:
         steps = shrinker.steps
         for step in dict.fromkeys(steps[(len(steps) - 1) * k // 4] for k in range(4, -1, -1)):
             calls = shrinker.calls(step)
             if results := _failing(examiner, calls):
-                return Shrunk(failure, calls[: len(results)], results[-1])
-    specimen = failure.examined.specimen
-    return Shrunk(failure, [specimen], as_result(failure.number, failure.examined), recurs=False)
+                return Fault([failure], calls[: len(results)], results[-1])
+    return Fault([failure], [failure.examined.specimen])
 
 
 @contextmanager
@@ -122,7 +116,7 @@ def _failing(examiner: Examiner, calls: Sequence[Specimen]) -> list[CaseResult]:
     """What `parity check` makes of the suite, up to its first failure. Empty if there is none."""
     results = []
     examiner.host.close()
-    checker = Checker(examiner.host, examiner.oracle, examiner.tolerance)
+    checker = examiner.checker()
     with tempfile.TemporaryDirectory() as folder:
         for name, text in suite_files(calls).items():
             Path(folder, name).write_text(text, encoding="utf-8")

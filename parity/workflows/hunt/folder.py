@@ -8,7 +8,7 @@ from parity.candidates.hosts import NO_QUERIES
 from parity.errors import InputError
 from parity.files import write_atomic
 from parity.oracle.source import Oracle
-from parity.workflows.hunt.findings import Shrunk
+from parity.workflows.hunt.findings import Fault
 from parity.workflows.hunt.python_script import python_script, through_parity
 from parity.workflows.hunt.r_script import r_script
 from parity.workflows.hunt.suite_file import suite_files
@@ -16,14 +16,14 @@ from parity.workflows.implementations import BUILTIN
 from parity.workflows.plan import Plan
 
 
-def write_finding(plan: Plan, oracle: Oracle, shrunk: Shrunk, wanted: Path) -> Path:
+def write_finding(plan: Plan, oracle: Oracle, fault: Fault, wanted: Path) -> Path:
     """Write the suite, its data and both reproductions into a new folder, and return that."""
-    problem = shrunk.calls[-1].problem
+    problem = fault.calls[-1].problem
     reference = oracle.reference(problem, NO_QUERIES)
-    files = suite_files(shrunk.calls)
+    files = suite_files(fault.calls)
     files["reproduce.R"] = r_script(problem, reference.versions["glmnet"])
     if target := _target(plan):
-        script = python_script(shrunk.calls, reference, target, str(Path.cwd()), plan.tolerance)
+        script = python_script(fault.calls, reference, target, str(Path.cwd()), plan.tolerance)
     else:
         given = {name: getattr(plan.settings, name) for name in ("python", "timeout")}
         script = through_parity(

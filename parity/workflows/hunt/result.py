@@ -34,7 +34,8 @@ class Found:
     folder: Path
     #: The verdict on the shrunk problem.
     case: CaseResult
-    diagnosis: Finding
+    #: One for each cause.
+    diagnoses: list[Finding]
     #: The numbers of the problems that showed it. The first was shrunk.
     problems: tuple[int, ...]
     notes: tuple[str, ...]
@@ -119,7 +120,8 @@ class Hunt:
     def _finding(self, found: Found) -> Iterator[str]:
         rows, columns = found.case.shape
         others = f" and {len(found.problems) - 1} more" if len(found.problems) > 1 else ""
-        yield from finding_lines(replace(self.report, cases=[found.case]), found.diagnosis)
+        for diagnosis in found.diagnoses:
+            yield from finding_lines(replace(self.report, cases=[found.case]), diagnosis)
         yield f"  {'found in':10}problem {found.problems[0]}{others}"
         yield f"  {'shrunk to':10}{count(rows, 'row')}, {count(columns, 'column')}"
         if found.case.worst:

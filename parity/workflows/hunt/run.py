@@ -13,13 +13,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from parity.candidates.convention import Function
-from parity.compare.findings import pool
 from parity.errors import InputError
 from parity.model.families import known
 from parity.report.model import OracleInfo, Report
+from parity.workflows.hunt.diagnosis import diagnosed
 from parity.workflows.hunt.draw import EVERY_FAMILY
 from parity.workflows.hunt.examiner import Examiner
-from parity.workflows.hunt.findings import Shrunk, distinct
+from parity.workflows.hunt.findings import Fault, distinct
 from parity.workflows.hunt.folder import write_finding
 from parity.workflows.hunt.result import Found, Hunt
 from parity.workflows.hunt.search import Budget, Searched, search
@@ -70,7 +70,7 @@ def hunt(
         supports = learn(first.ask, list(dict.fromkeys(asked)) or EVERY_FAMILY)
         searched = search(examiners, supports, budget, progress) if supports else []
         faults = distinct(first, [one.failure for one in searched if one.failure])
-        findings = [_found(plan, first, shrunk, Path(out), seed) for shrunk in faults]
+        findings = [_found(plan, first, fault, Path(out), seed) for fault in faults]
     flags = plan.flags()
     del flags[flags.index("--oracle") : flags.index("--oracle") + 2]
     replay = [word for name in asked for word in ("--family", name)]
@@ -115,21 +115,19 @@ def _examiner(plan: Plan) -> closing[Examiner]:
     return closing(Examiner(plan.implementation.host(), oracle, plan.tolerance))
 
 
-def _found(plan: Plan, examiner: Examiner, shrunk: Shrunk, out: Path, seed: int) -> Found:
-    number, relation = shrunk.failure.number, shrunk.failure.relation
-    folder = write_finding(plan, examiner.oracle, shrunk, out / f"seed-{seed}-problem-{number}")
-    (case,), (diagnosis,) = pool(
-        [replace(shrunk.result, id=f"hunt/problem:{number}", suite="hunt")]
+def _found(plan: Plan, examiner: Examiner, fault: Fault, out: Path, seed: int) -> Found:
+    first, calls = fault.failures[0], len(fault.calls)
+    folder = write_finding(
+        plan, examiner.oracle, fault, out / f"seed-{seed}-problem-{first.number}"
     )
     notes = {
-        f"the answers also disagree with each other on {relation}": relation,
-        f"it takes {len(shrunk.calls)} calls in a row: state is kept between calls": shrunk.calls[
-            1:
-        ],
-        "it did not fail when asked again, so it may depend on chance": not shrunk.recurs,
+        f"its answers also disagree with each other on {first.relation}": first.relation,
+        f"it takes {calls} calls in a row, so state is kept between calls": calls > 1,
+        "it did not fail when asked again, so it may depend on chance": fault.result is None,
     }
-    problems = (number, *shrunk.repeats)
-    return Found(folder, case, diagnosis, problems, tuple(n for n, holds in notes.items() if holds))
+    problems = tuple(failure.number for failure in fault.failures)
+    true = tuple(note for note, holds in notes.items() if holds)
+    return Found(folder, *diagnosed(examiner, fault), problems, true)
 
 
 def _report(
@@ -144,4 +142,4 @@ def _report(
     cases += [found.case for found in findings]
     run = replace(plan.run, command=command, size=len(cases))
     report = Report.assemble(run, oracle, cases)
-    return replace(report, findings=[found.diagnosis for found in findings])
+    return replace(report, cases=cases, findings=[f for one in findings for f in one.diagnoses])

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parity.candidates.hosts import NO_QUERIES
 from parity.compare.distance import prediction_differences
 from parity.compare.result import CaseResult
+from parity.data.case import Case
 from parity.data.naming import settings_of
 from parity.workflows.hunt.draw import draw
 from parity.workflows.hunt.examiner import Examined, Examiner, Status
@@ -163,18 +165,15 @@ def _relate(examiner: Examiner, first: Examined, twin: Twin) -> tuple[Examined, 
     return again, True
 
 
+def as_case(number: int, specimen: Specimen) -> Case:
+    changed = specimen.problem.options.changed().items()
+    shown = {name: "given" if np.ndim(value) else value for name, value in changed}
+    settings = settings_of(shown | {"sparse": specimen.sparse})
+    name = f"hunt/problem:{number}"
+    return Case(name, "hunt", specimen.family, settings, lambda: (specimen.problem, NO_QUERIES))
+
+
 def as_result(number: int, examined: Examined) -> CaseResult:
-    problem = examined.specimen.problem
-    return CaseResult(
-        id=f"hunt/problem:{number}",
-        suite="hunt",
-        fixture=problem.options.family,
-        settings=settings_of(
-            {
-                name: "given" if isinstance(value, (np.ndarray, tuple)) else value
-                for name, value in problem.options.changed().items()
-            }
-        ),
-        shape=(problem.n, problem.p),
-        **examined.fields,
-    )
+    case = as_case(number, examined.specimen)
+    named = {name: getattr(case, name) for name in ("id", "suite", "fixture", "settings")}
+    return CaseResult(shape=examined.specimen.x.shape, **named, **examined.fields)

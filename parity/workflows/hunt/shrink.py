@@ -43,18 +43,22 @@ class Shrinker:
         self._examiner.host.close()
         return self._shown_by(self.steps[0])
 
-    def simplify_options(self) -> Specimen:
+    def simplify(self) -> Specimen:
         self._exhaust(moves.fewer_options)
         return self.steps[-1]
 
-    def shrink(self) -> None:
-        from parity.workflows.hunt.rounding import roundest
-
+    def cut(self) -> Specimen:
         self._settle(_CUTS)
         if self._advance(moves.fresh_starts):
             self._settle(_CUTS)
+        return self.steps[-1]
+
+    def round(self) -> None:
+        from parity.workflows.hunt.rounding import roundest  # Hypothesis is slow to import
+
         self._settle((moves.plainer_numbers, *_CUTS))
-        self.steps.append(roundest(self.steps[-1], self._fails))
+        if time.monotonic() < self._deadline:
+            self.steps.append(roundest(self.steps[-1], self._fails))
         self._settle(_CUTS)
 
     def _settle(self, some: Sequence[moves.Move]) -> None:
