@@ -25,10 +25,10 @@ def diagnosed(examiner: Examiner, fault: Fault) -> tuple[CaseResult, list[Findin
         checker, some = examiner.checker(), fault.failures[:_WITNESSES]
         checked = (checker.check(as_case(one.number, one.examined.specimen)) for one in some)
         witnesses = [result for result in checked if result.differs]
-    _, findings = pool(witnesses or [replace(case, diagnosis=None)])
+    _, findings = pool(witnesses or [drawn])
     common = [finding for finding in findings if len(finding.cases) == len(findings[0].cases)]
     if 2 * len(common[0].cases) <= len(witnesses):
-        _, common = pool([replace(case, diagnosis=None)])
+        _, common = pool([drawn])
     causes = [cause for finding in common for cause in finding.causes]
     shown = [replace(finding, cases=[case.id], example=case.id, pattern="") for finding in common]
-    return replace(case, causes=causes, diagnosis=None), shown
+    return replace(case, causes=causes), shown

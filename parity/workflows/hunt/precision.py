@@ -59,7 +59,8 @@ def _least_curvature(problem: Problem, z: Array, eta: Array, free: Mask, strengt
         return float(ridge[ridge > 0].min())
 
     def spectrum(at: Array, diagonal: np.ndarray) -> np.ndarray:
-        hessian = family.hessian(at, z[columns] * scale[:, None], outputs) + np.diag(diagonal)
+        hessian = family.hessian(at, z, columns, outputs) * np.outer(scale, scale)
+        hessian += np.diag(diagonal)
         return np.linalg.eigvalsh(hessian) if np.isfinite(hessian).all() else 0 * diagonal
 
     values = spectrum(eta, ridge)

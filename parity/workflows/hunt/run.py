@@ -117,9 +117,8 @@ def _examiner(plan: Plan) -> closing[Examiner]:
 
 def _found(plan: Plan, examiner: Examiner, fault: Fault, out: Path, seed: int) -> Found:
     first, calls = fault.failures[0], len(fault.calls)
-    folder = write_finding(
-        plan, examiner.oracle, fault, out / f"seed-{seed}-problem-{first.number}"
-    )
+    wanted = out / f"seed-{seed}-problem-{first.number}"
+    folder = write_finding(plan, examiner.oracle, fault, wanted)
     notes = {
         f"its answers also disagree with each other on {first.relation}": first.relation,
         f"it takes {calls} calls in a row, so state is kept between calls": calls > 1,
