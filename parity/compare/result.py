@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from parity.compare.causes.explanation import Diagnosis
 from parity.data.case import Setting
 from parity.oracle.source import Source
 
@@ -76,6 +77,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     #: The terms that differ most. Left empty for a match unless detail was asked for.
     paths: list[TermPath] = []
     notes: list[str] = []
+    #: For a mismatch, every account that this case alone allows. `causes` is chosen from them.
+    diagnosis: Diagnosis | None = None
 
     @property
     def differs(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
 from parity.candidates.hosts import Host
 from parity.compare import outcome, verdict
+from parity.compare.causes.diagnose import diagnose
 from parity.compare.result import CaseResult
 from parity.data.case import Case
 from parity.model.problem import Problem
@@ -83,7 +84,10 @@ class Checker:
         comparison = verdict.compare(problem, answer, reference, self._tolerance)
         judgement = verdict.judge(comparison)
         kept = max(self._detail, 0 if judgement.verdict == "match" else outcome.KEPT_TERMS)
-        return outcome.fields(comparison, judgement, kept)
+        found = outcome.fields(comparison, judgement, kept)
+        if judgement.verdict == "mismatch":
+            found["diagnosis"] = diagnose(comparison, judgement)
+        return found
 
     def kill(self) -> None:
         self._host.kill()

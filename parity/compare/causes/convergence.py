@@ -1,0 +1,99 @@
+"""convergence: telling a solver that stopped early from an answer that is merely near.
+
+Write e for the difference from the optimum and r for the residual of the stationarity equations.
+Noise added to the optimum has neither of the signs below. An optimum of a slightly different
+problem has an e in weak directions too, but its r is as large where the problem is easy as where
+it is hard, and keeps its direction from one lambda to the next.
+"""
+
+import numpy as np
+
+from parity.compare.causes.explanation import Looseness
+from parity.compare.causes.twists import Form
+from parity.compare.distance import coefficient_units
+from parity.compare.solution import Solution
+from parity.model.arrays import Array, Mask
+from parity.model.problem import Problem
+
+LOOSE = Form(
+    "convergence/loose",
+    "the solver stops short of the optimum",
+    "tighten its tolerance or raise its iteration limit, and compute in double precision; "
+    "glmnet itself needs thresh = 1e-24",
+)
+SIGNS: dict[Looseness, str] = {
+    "sweep": "just one coordinate is exactly optimal, as after a sweep of coordinate descent",
+    "single-precision": "every value is a single-precision number",
+    "weak-directions": "the error lies in the directions that the data barely determine",
+    "small": "the KKT residual is small",
+}
+
+#: The largest KKT residual that is put down to an unfinished solver.
+LARGEST_KKT = 0.05
+_SCRAMBLES = 8
+
+
+def looseness(
+    problem: Problem, answer: Solution, fit: Solution, residuals: Array, free: Mask, kkt: float
+) -> Looseness | None:
+    """`residuals`, (L, K, p), count where `free`."""
+    sizes = np.abs(residuals).reshape(len(answer), -1)
+    if kkt < 1e-5 and _single_precision(answer.coefs):
+        return "single-precision"
+    if sizes.max() > 0.01 * kkt and _ends_a_sweep(sizes, free.reshape(sizes.shape)):
+        return "sweep"
+    if not kkt <= LARGEST_KKT:
+        return None
+    error = answer.coefs - fit.coefs
+    if _curvature_ratio(problem, fit, error) < 0.5 and (
+        not _persistent(residuals.reshape(sizes.shape), free.reshape(sizes.shape))
+        or _curvature_ratio(problem, fit, residuals / coefficient_units(problem)) < 0.3
+    ):
+        return "weak-directions"
+    return "small"
+
+
+def _single_precision(coefs: Array) -> bool:
+    """Whole numbers and the like fit in single precision by nature, so they do not count."""
+    return bool((coefs.astype(np.float32) == coefs).all() and (coefs * 1024 % 1).any())
+
+
+def _ends_a_sweep(sizes: Array, free: Mask) -> bool:
+    """Whether, wherever the residual is large, a few of the coordinates have none at all."""
+    largest, count = sizes.max(axis=1), free.sum(axis=1)
+    exact = (free & (sizes < 1e-6 * largest[:, None])).sum(axis=1)
+    telling = (largest > 0.01 * largest.max()) & (count > 2)
+    swept = telling & (exact > 0) & (2 * exact <= count)
+    return bool(swept.any() and 2 * swept.sum() >= telling.sum())
+
+
+def _persistent(residuals: Array, free: Mask) -> bool:
+    """Whether the residual is there from the easiest lambda on, and points one way throughout."""
+    used = free.any(axis=1)
+    residuals, both = residuals[used], (free[used][1:] & free[used][:-1])
+    sizes = np.abs(residuals).max(axis=1)
+    if len(sizes) < 2:
+        return True
+    if sizes[0] < 0.03 * sizes.max():
+        return False
+    a, b = residuals[1:] * both, residuals[:-1] * both
+    cosines = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+    return bool(np.median(np.nan_to_num(cosines)) > 0.8)
+
+
+def _curvature_ratio(problem: Problem, fit: Solution, moves: Array) -> float:
+    """The loss's curvature along the largest moves, over that with their signs scrambled.
+
+    It is near 1 for noise, whatever the scale of each of its coordinates.
+    """
+    sizes = np.linalg.norm((moves * coefficient_units(problem)).reshape(len(moves), -1), axis=1)
+    points = [i for i in np.argsort(-sizes)[:4].tolist() if sizes[i] > 0.03 * sizes.max()]
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_SCRAMBLES + 1, *moves.shape[1:]))
+    signs[0] = 1
+    ratios = []
+    for i in points:
+        eta = problem.eta(fit.intercepts[i : i + 1], fit.coefs[i : i + 1])
+        change = problem.centred_times(signs * moves[i])
+        curvatures = (change * problem.family.hessian_times(eta, change)).sum(axis=(1, 2))
+        ratios.append(curvatures[0] / curvatures[1:].mean())
+    return float(np.mean(ratios)) if ratios else 1.0
