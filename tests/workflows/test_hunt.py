@@ -266,3 +266,21 @@ def test_the_written_files_state_the_same_problem(drawn, rscript, one_r):
             assert float(printed) == pytest.approx(
                 reference.answer.arrays["dev_ratio"][-1], abs=1e-6
             )
+
+
+def test_a_hang_is_a_finding_but_slowness_on_a_large_problem_is_not(one_r, monkeypatch):
+    Path("sleepy.py").write_text(
+        "import time, numpy as np\n"
+        "def fit(x, y, *, alpha, lambdas, standardize):\n"
+        "    time.sleep(1000 * (len(y) == 4))\n"
+        "    return np.zeros(len(lambdas)), np.zeros((len(lambdas), x.shape[1]))\n"
+    )
+    options = {"alpha": 1.0, "standardize": True, "lambdas": np.ones(1)}
+    hanging = Specimen(np.eye(4)[:, :1], np.arange(4.0), options)
+    monkeypatch.setattr("parity.workflows.hunt.search.draw", lambda *_: hanging)
+    monkeypatch.setattr("parity.workflows.hunt.search._LARGE", 1)
+    monkeypatch.setattr("parity.workflows.hunt.run.LARGE_TIMEOUT", 0.05)
+    assert parity.hunt("sleepy.py:fit", cases=1).counts == {"slow": 1}
+    monkeypatch.setattr("parity.workflows.hunt.shrink.SECONDS", 0)
+    (found,) = parity.hunt("sleepy.py:fit", cases=9, timeout=0.5).findings
+    assert "no answer within" in found.case.message and found.problems == (1,)

@@ -1,13 +1,15 @@
 """Examining one problem: screen the candidate's answer, and put any doubt to live glmnet."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
-from parity.candidates.hosts import NO_QUERIES, Host
+from parity.candidates.hosts import NO_QUERIES, ChildHost, Host
 from parity.compare import outcome, verdict
 from parity.compare.solution import Solution, from_candidate, from_glmnet
 from parity.model.arrays import Array
@@ -21,7 +23,7 @@ from parity.workflows.hunt.specimen import Specimen
 
 #: docs/hunt.md says what each means.
 Status = Literal[
-    "certified", "agreed", "excused", "undecidable", "refused", "unsupported", "failed"
+    "certified", "agreed", "excused", "undecidable", "refused", "slow", "unsupported", "failed"
 ]
 #: How many earlier calls are kept, for a fault that depends on them.
 MEMORY = 2000
@@ -68,6 +70,19 @@ class Examiner:
             return Examined(specimen, "unsupported", fields)
         except CandidateError as error:
             return self._confirm_error(specimen, error)
+
+    @contextmanager
+    def waiting(self, seconds: float | None) -> Iterator[None]:
+        """Meanwhile the candidate gets no more than this time per problem."""
+        host = self.host
+        if seconds is None or not isinstance(host, ChildHost):
+            yield
+            return
+        usual, host.timeout = host.timeout, min(host.timeout, seconds)
+        try:
+            yield
+        finally:
+            host.timeout = usual
 
     def checker(self) -> Checker:
         """One that shares this host and oracle, and so is not to be closed."""

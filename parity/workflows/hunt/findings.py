@@ -2,12 +2,10 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from parity.candidates.hosts import ChildHost
 from parity.compare.result import CaseResult
 from parity.data.suites import load_suites
 from parity.workflows.hunt import shrink
@@ -56,7 +54,8 @@ def distinct(examiner: Examiner, failures: Sequence[Failure]) -> list[Fault]:
     for failure in failures:
         if absorbed(failure, failure.examined.specimen) or (faults and time.monotonic() > deadline):
             continue
-        with _impatient(examiner, failure.examined.timed_out):
+        # Every step that keeps a hang waits it out, so the wait is cut short.
+        with examiner.waiting(_SHORT_TIMEOUT if failure.examined.timed_out else None):
             alone = Shrinker(examiner, lambda s: [s], failure.examined)
             if faults and any(absorbed(failure, stage()) for stage in (alone.simplify, alone.cut)):
                 continue
@@ -96,20 +95,6 @@ def _verified(examiner: Examiner, failure: Failure, shrinker: Shrinker | None) -
             if results := _failing(examiner, calls):
                 return Fault([failure], calls[: len(results)], results[-1])
     return Fault([failure], [failure.examined.specimen])
-
-
-@contextmanager
-def _impatient(examiner: Examiner, hangs: bool) -> Iterator[None]:
-    """Every step that keeps a hang waits it out, so the wait is cut short."""
-    host = examiner.host
-    if not (hangs and isinstance(host, ChildHost)):
-        yield
-        return
-    patience, host.timeout = host.timeout, min(host.timeout, _SHORT_TIMEOUT)
-    try:
-        yield
-    finally:
-        host.timeout = patience
 
 
 def _failing(examiner: Examiner, calls: Sequence[Specimen]) -> list[CaseResult]:

@@ -21,6 +21,7 @@ _MEANINGS: dict[Status, str] = {
     "excused": "certified optimal, where glmnet failed or has a catalogued defect",
     "undecidable": "differed by no more than rounding or glmnet's convergence explains",
     "refused": "raised an error, where glmnet has no definite answer either",
+    "slow": "were large, and left after a short wait; --timeout makes that an error",
     "unsupported": "were declined by the candidate",
     "failed": "failed, as live glmnet confirms",
 }

@@ -1,5 +1,6 @@
 """parity.hunt"""
 
+import dataclasses
 import math
 import os
 import time
@@ -30,6 +31,7 @@ DEFAULT_SECONDS = 30.0
 MAX_CASES = 1_000_000
 #: A problem that glmnet is slow on is not worth the wait, when there are always more.
 ORACLE_TIMEOUT = 10.0
+LARGE_TIMEOUT = 3.0
 
 
 def hunt(
@@ -64,6 +66,8 @@ def hunt(
     given = {"python": python, "timeout": timeout, "tolerance": tolerance, "glmnet": glmnet}
     settings = Settings(impl, oracle="live", oracle_timeout=oracle_timeout, jobs=jobs, **given)  # type: ignore[arg-type]
     plan = Plan(settings, [], [])
+    if plan.settings.timeout is None:
+        budget = dataclasses.replace(budget, large_timeout=LARGE_TIMEOUT)
     with ExitStack() as stack:
         examiners = [stack.enter_context(_examiner(plan)) for _ in range(plan.settings.jobs or 1)]
         first = examiners[0]
@@ -136,7 +140,7 @@ def _report(
     findings: Sequence[Found],
     command: list[str],
 ) -> Report:
-    left_out = ("failed", "undecidable", "refused")
+    left_out = ("failed", "undecidable", "refused", "slow")
     cases = [one.result for one in searched if one.status not in left_out]
     cases += [found.case for found in findings]
     run = replace(plan.run, command=command, size=len(cases))

@@ -4,9 +4,10 @@ import itertools
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
 from parity.candidates.hosts import NO_QUERIES
 from parity.compare.distance import prediction_differences
@@ -24,6 +25,7 @@ from parity.workflows.jobs import Progress, spread
 ENOUGH = 25
 _ALWAYS_SAMPLED = 10
 _TWINNED = 0.25
+_LARGE = 3000  # rows × columns × lambdas
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Budget:
     seconds: float | None
     #: The share of passing problems that go to glmnet all the same.
     sample: float
+    #: The wait for a large problem, after which it is left: being slow on it is no fault.
+    large_timeout: float | None = None
 
     def elapsed(self) -> float:
         return time.monotonic() - self.start
@@ -124,16 +128,12 @@ def search_one(
 ) -> Searched:
     rng = np.random.default_rng([budget.seed, number])
     specimen = draw(rng, supports)
-    own_path = "lambdas" not in specimen.options  # the certificate cannot judge the sequence
-    lot = rng.random() * (number > _ALWAYS_SAMPLED and not own_path)
-    first = last = examiner.examine(specimen, sampled=lot < budget.sample)
-    relation = ""
-    twinned = first.status in ("certified", "agreed") and not own_path and rng.random() < _TWINNED
-    if twinned:
-        name, twin = draw_twin(rng, specimen)
-        last, broken = _relate(examiner, first, twin)
-        relation = name if broken else ""
-    shown = last if last.status == "failed" else first
+    large = specimen.x.size * np.size(specimen.options.get("lambdas", 1)) > _LARGE
+    wait = budget.large_timeout if large else None
+    with examiner.waiting(wait):
+        shown, twinned, relation = _examine(examiner, rng, specimen, budget.sample, number)
+    if wait and shown.timed_out:
+        shown = replace(shown, status="slow")
     failure = None
     if shown.status == "failed":
         failure = Failure(number, shown, tuple(examiner.history)[:-1], relation)
@@ -141,6 +141,20 @@ def search_one(
     return Searched(
         number, specimen.family, shown.status, result, bool(shown.reference), twinned, failure
     )
+
+
+def _examine(
+    examiner: Examiner, rng: Generator, specimen: Specimen, sample: float, number: int
+) -> tuple[Examined, bool, str]:
+    """The outcome, whether a relation was tried, and its name if it was broken."""
+    own_path = "lambdas" not in specimen.options  # the certificate cannot judge the sequence
+    lot = rng.random() * (number > _ALWAYS_SAMPLED and not own_path)
+    first = examiner.examine(specimen, sampled=lot < sample)
+    if first.status not in ("certified", "agreed") or own_path or rng.random() >= _TWINNED:
+        return first, False, ""
+    name, twin = draw_twin(rng, specimen)
+    last, broken = _relate(examiner, first, twin)
+    return last if last.status == "failed" else first, True, name if broken else ""
 
 
 def _relate(examiner: Examiner, first: Examined, twin: Twin) -> tuple[Examined, bool]:
