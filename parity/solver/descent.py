@@ -95,6 +95,8 @@ class _Run:
         """A rough answer and then, if the budget of sweeps is enough, the optimum."""
         gaussian, point, spent = self._family.least_squares, self._point, 0
         eta, rough = self._eta(point), not gaussian
+        # The classes of a multinomial converge slowly from the start.
+        patience = 0 if self._family.coupled and point.shape[1] > 1 else _PATIENCE
         history: list[tuple[Array, Array]] = []
         for turn in range(10_000):
             with np.errstate(all="ignore"):
@@ -106,7 +108,7 @@ class _Run:
                 rough = False
             if self.converged or spent > budget or not size < np.inf:
                 return
-            history = [*history[-_MEMORY:], (moved, moved - point)] if turn >= _PATIENCE else []
+            history = [*history[-_MEMORY:], (moved, moved - point)] if turn >= patience else []
             with np.errstate(all="ignore"):
                 point, eta = self._advance(point, eta, moved, history, turn)
 
@@ -118,7 +120,7 @@ class _Run:
         if family.least_squares:
             weights, slack = family.w.reshape(-1, 1, 1), 0.0
         else:  # the classes of a multinomial all step at once, and together would overshoot
-            factor = scaled.residual_factor * (-1.5 if scaled.problem.k > 1 else -1)
+            factor = scaled.residual_factor * (-1.2 if scaled.problem.k > 1 else -1)
             weights, slack = (
                 aligned((family.curvature(eta) * factor).T),
                 0.1 if family.coupled else 0.01,
@@ -158,11 +160,18 @@ class _Run:
 
     def _extrapolated(self, history: list[tuple[Array, Array]]) -> Array:
         """The mix of recent points whose steps cancel best, stopping at zero and the limits."""
-        points, steps = (np.reshape(a, (len(a), -1, WIDTH)).T for a in zip(*history, strict=True))
-        weights = np.linalg.pinv(steps[..., -1:] - steps[..., :-1], 1e-7) @ steps[..., -1:]
-        mixed = points[..., -1:] - (points[..., -1:] - points[..., :-1]) @ weights
+        points, steps = (np.reshape(a, (len(a), -1, WIDTH)) for a in zip(*history, strict=True))
+        steps = steps.transpose(2, 0, 1).copy()
+        steps[:, :-1] -= steps[:, -1:]
+        gram = steps @ steps.transpose(0, 2, 1)
+        sizes = np.sqrt(gram.diagonal(axis1=1, axis2=2)[:, :-1, None]) + 1e-100
+        scaled = gram[:, :-1, :-1] / sizes / sizes.transpose(0, 2, 1) + 1e-12 * np.eye(
+            len(points) - 1
+        )
+        weights = np.linalg.solve(scaled, gram[:, :-1, -1:] / sizes) / sizes
         latest = history[-1][0]
-        mixed = mixed[..., 0].T.reshape(latest.shape).copy()
+        change = np.einsum("hjl,lh->jl", points[:-1] - points[-1], weights[..., 0])
+        mixed = latest - change.reshape(latest.shape)
         terms, slopes = self._terms.transpose(0, 2, 1)[..., None], mixed[:-1]
         if not self._family.grouped:
             slopes[(slopes * latest[:-1] <= 0) & (terms[L1] > 0)] = 0

@@ -2,6 +2,7 @@
 
 from parity.model.arrays import Array, is_sparse
 from parity.solver.descent import Descent
+from parity.solver.dual import Dual, suits_dual
 from parity.solver.least_squares import LeastSquares
 from parity.solver.newton import Newton
 from parity.solver.scaled import Engine, Scaled
@@ -10,4 +11,7 @@ from parity.solver.scaled import Engine, Scaled
 def engine_for(scaled: Scaled, gram: Array | None = None) -> Engine:
     problem = scaled.problem
     exact: Engine = LeastSquares(scaled, gram) if problem.family.least_squares else Newton(scaled)
-    return exact if exact.whole and not is_sparse(problem.x) else Descent(scaled, exact)
+    if exact.whole and not is_sparse(problem.x):
+        return exact
+    engine = Descent(scaled, exact)
+    return Dual(scaled, engine) if suits_dual(scaled) else engine

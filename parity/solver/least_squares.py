@@ -55,7 +55,7 @@ class LeastSquares:
     def span(self, lambdas: Array, before: Block) -> int:
         """On all columns, a pause is only a chance to stop early, and costs a new factor."""
         if not self.whole:
-            return 12
+            return 12 if len(self._level) == 1 else 4  # groups cost more on a larger working set
         return len(lambdas) if self._scaled.problem.p <= 200 else 20
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:

@@ -62,7 +62,15 @@ class Quadratic:
                 a.reshape(len(a), k, a.shape[1] // k) for a in (self._terms, origins, pulls, points)
             )
             report = groups.minimise(
-                self._hessian, terms, lambdas, origins, pulls, out, slack, self._sizes, self._fresh
+                self._hessian,
+                terms,
+                lambdas,
+                origins,
+                pulls,
+                out,
+                4 * slack,
+                self._sizes,
+                self._fresh,
             )
         self._start, self._fresh = points, False
         return Minima(points, report)

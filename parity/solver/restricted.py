@@ -29,13 +29,15 @@ class Restricted:
         self.terms = terms.reshape(4, -1).take(self._index, axis=1)
         offset = problem.options.offset
         self._offset = None if offset is None else np.ascontiguousarray(offset.T)
-        self._factor = float(scaled.residual_factor[0, 0])
-        self._rows = None
-        if is_sparse(problem.x):
+        #: Residuals over the family's gradient.
+        self.factor = float(scaled.residual_factor[0, 0])
+        self._sparse = is_sparse(problem.x)
+        if self._sparse:
             self._design = scaled.design.subset(self.columns)
         else:
-            self._rows = aligned(1.0, (width, problem.n))
-            scaled.design.dense(self.columns, out=self._rows[:-1])
+            #: zᵀ for a dense x, and then a row of ones.
+            self.rows = aligned(1.0, (width, problem.n))
+            scaled.design.dense(self.columns, out=self.rows[:-1])
 
     def points(self, block: Block) -> Array:
         table = np.concatenate([block.on(self.columns).slopes, block.levels[..., None]], axis=2)
@@ -48,22 +50,24 @@ class Restricted:
     def attempt(self, lambdas: Array, points: Array, loss: Array, gradient: Array) -> Attempt:
         table = self._table(points)
         block = Block(lambdas, self.columns, table[..., :-1], table[..., -1], loss)
-        return Attempt(block, lambda: gradient * self._factor)
+        return Attempt(block, lambda: gradient * self.factor)
 
     def eta(self, points: Array) -> Array:
         """(B, K, n)."""
         eta = self._times(self._table(points))
+        if self.family.least_squares:  # for the others, the unit is 1
+            eta *= self.scaled.unit
         if self._offset is not None:
             eta += self._offset
         return eta
 
     def pull(self, gradient: Array) -> Array:
         """(B, m), from the family's gradient in eta."""
-        if self._rows is None:
+        if self._sparse:
             parts = self._design.pull(gradient), gradient.sum(axis=2, keepdims=True)
-            return self._picked(np.concatenate(parts, axis=2)) * self._factor
-        product = multiply(gradient.reshape(-1, gradient.shape[2]), self._rows.T)
-        return self._picked(product.reshape(len(gradient), *self._shape)) * self._factor
+            return self._picked(np.concatenate(parts, axis=2)) * self.factor
+        product = multiply(gradient.reshape(-1, gradient.shape[2]), self.rows.T)
+        return self._picked(product.reshape(len(gradient), *self._shape)) * self.factor
 
     def objective(self, lam: float, point: Array, loss: Array) -> float:
         sizes = np.abs(point)
@@ -71,7 +75,7 @@ class Restricted:
             k = self._shape[0]
             sizes = np.tile(np.linalg.norm(point.reshape(k, -1), axis=0) / k, k)
         penalty = sizes @ self.terms[L1] + np.square(point) @ self.terms[L2] / 2
-        return float(lam * penalty - self._factor * loss[0])
+        return float(lam * penalty - self.factor * loss[0])
 
     def has_groups(self, lam: float) -> bool:
         """Is there a group norm at this lambda? Without one, the penalty is separable."""
@@ -80,7 +84,7 @@ class Restricted:
     def quadratic(self, eta: Array, start: Array, lambdas: Array, damping: float = 0) -> Quadratic:
         """The penalised model with the loss's Hessian at one eta, (1, K, n)."""
         hessian = self._hessian(eta)
-        hessian *= -self._factor
+        hessian *= -self.factor
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal += damping
         sizes = None
@@ -102,20 +106,20 @@ class Restricted:
 
     def _hessian(self, eta: Array) -> Array:
         outputs, columns = np.divmod(self._index, self._shape[1])
-        if self._rows is not None and len(columns):
-            return self.family.hessian(eta, self._rows, columns, outputs)
+        if not self._sparse and len(columns):
+            return self.family.hessian(eta, self.rows, columns, outputs)
         m, height = len(columns), max(1, _CHUNK // eta.size)
         hessian = np.empty((m, m))
         for start in range(0, m, height):
             basis = np.eye(min(height, m - start), m, start)
             images = self.family.hessian_times(eta, self._times(self._table(basis)))
-            hessian[start : start + height] = self.pull(images) / self._factor
+            hessian[start : start + height] = self.pull(images) / self.factor
         return hessian
 
     def _times(self, table: Array) -> Array:
-        if self._rows is None:
+        if self._sparse:
             return self._design.times(table[..., :-1]) + table[..., -1:]
-        product = multiply(table.reshape(-1, self._shape[1]), self._rows)
+        product = multiply(table.reshape(-1, self._shape[1]), self.rows)
         return product.reshape(len(table), self._shape[0], -1)
 
     def _table(self, points: Array) -> Array:

@@ -11,7 +11,7 @@ from solver_examples import hard_problem, hard_response, worst_kkt
 import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
-from parity.solver import descent, ridge
+from parity.solver import descent, dual, ridge
 from parity.solver.downdate import Downdates
 from parity.solver.kernels import products
 from parity.solver.solve import solve
@@ -101,6 +101,18 @@ def test_wide_ridge_needs_only_the_rotation(family, store, monkeypatch):
     options["standardize_response"] = family == "mgaussian"
     path = parity.fit(store(x), y, **options)
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+def test_a_small_alpha_on_wide_data_is_solved_in_the_dual(family, monkeypatch):
+    attempts, follow = [], dual._follow
+    monkeypatch.setattr(dual, "_follow", lambda *a: attempts.append(follow(*a)) or attempts[-1])
+    x, y = wide(family, p=2500)
+    options = {"family": family, "alpha": 0.001, "nlambda": 25, "weights": np.arange(40) % 7}
+    options |= {"penalty_factor": np.arange(2500) > 0, "offset": np.arange(40) / 40}
+    options["upper_limits"] = np.where(np.arange(2500) % 3 == 1, 1e-4, np.inf)
+    assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
+    assert attempts and None not in attempts
 
 
 def test_wide_ridge_goes_on_where_the_rotation_is_too_coarse():

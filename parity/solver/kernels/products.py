@@ -79,6 +79,8 @@ def _tile(
     c, d = _load_run(out[i + 2], j, stop), _load_run(out[i + 3], j, stop)
     r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
     for k in range(uint64(top), uint64(bottom)):
+        if r0[k] == 0 and r1[k] == 0 and r2[k] == 0 and r3[k] == 0:
+            continue
         run = _load_run(matrix[k], j, stop)
         ahead = j + 4 * _TILE + i % 8 * 4  # the first two tiles of rows fetch half each
         prefetch(matrix[k], ahead)
