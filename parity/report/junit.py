@@ -13,7 +13,7 @@ from parity.report import wording
 from parity.report.model import Report
 from parity.report.text import one_line
 
-# GitLab refuses a file of 30 MB, so only the worst failures repeat their finding.
+# GitLab refuses a file of 30 MB, so only the worst failures repeat their findings.
 _EXPLAINED = 1000
 # GitLab and Jenkins read [[ATTACHMENT|path]] as a file to publish.
 _TAG = re.compile(r"\[(?=\[\w+\|)")
@@ -48,12 +48,15 @@ def render(report: Report) -> bytes:
 def _cases(report: Report) -> Iterator[_Test]:
     rank = {case.id: place for place, case in enumerate(report.failures)}
     lost = set(report.baseline.lost if report.baseline else ())
-    findings = {name: finding for finding in report.findings for name in finding.cases}
+    findings: dict[str, list[Finding]] = {}
+    for finding in report.findings:
+        for name in finding.cases:
+            findings.setdefault(name, []).append(finding)
     for case in report.cases:
         where = case.suite, f"{case.suite}.{case.fixture}", case.id
         if case.id in rank:
-            finding = findings.get(case.id) if rank[case.id] < _EXPLAINED else None
-            lines = tuple(filter(None, _explanation(report, case, finding)))
+            own = findings.get(case.id, []) if rank[case.id] < _EXPLAINED else []
+            lines = tuple(filter(None, _explanation(report, case, own)))
             yield _Test(*where, "error" if case.verdict == "error" else "failure", lines)
         elif case.id in lost:
             yield _Test(*where, "failure", (_LOST, case.message))
@@ -64,10 +67,10 @@ def _cases(report: Report) -> Iterator[_Test]:
             yield _Test(*where, "skipped", (f"{case.verdict}: {reason}",))
 
 
-def _explanation(report: Report, case: CaseResult, finding: Finding | None) -> Iterator[str]:
+def _explanation(report: Report, case: CaseResult, findings: list[Finding]) -> Iterator[str]:
     causes = f"{', '.join(case.causes)}: " if case.causes else ""
     yield causes + wording.describe(case)
-    if finding:
+    for finding in findings:
         yield finding.title
         for name, heading in wording.FINDING_PARTS.items():
             yield (text := getattr(finding, name)) and f"{heading}: {text}"

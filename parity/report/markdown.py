@@ -12,7 +12,7 @@ from parity.report.model import Report, count
 
 Item = TypeVar("Item")
 
-# GitHub refuses a comment of over 65,536 characters. These shares, in bytes, come to 44,000; the
+# GitHub refuses a comment of over 65,536 characters. These shares, in bytes, come to 42,125; the
 # heading, the table and the command are bounded by their widths and take under 15,000.
 _FINDINGS, _FAILURES, _LIST = 10_000, 9_000, 2_500
 _OPEN_FINDINGS, _ALPHAS = 3, 12
