@@ -12,7 +12,7 @@ from parity.report.model import Report
 SOME = "warpbreaks and scale:1000 and not scale_lambda"
 HOSTILE = [
     "<img src=x onerror=alert(1)></script></details><script>window.hit=1</script><!-- &lt;",
-    "[link](http://example.invalid) ![i](x) <http://example.invalid> www.example.invalid [^1]",
+    "[link](http://example.invalid) ![i](x) <http://example.invalid> www.example.invalid www. [^1]",
     "@someone @org/team a@example.invalid #12 GH-12 org/repo#12 !12 deadbeef1 :smile: $x$",
     "a | b \\| c\n\n| x |\n|-|\n# title\n```\n~~~\n**bold** _it_ ~~gone~~ ` `` \\",
     "`" * 90 + " @someone",

@@ -13,8 +13,8 @@ from parity.report.text import one_line, printable
 _LETTERS = r"[A-Za-z\u0080-\U0010ffff]++"
 _ORDINARY = re.compile(
     rf"""\(?
-    (?![0-9a-fA-F]{{7,}}\b)                               # would be linked as a commit
-    (?: {_LETTERS} (?:['-]{_LETTERS})*+ [0-9]?            # but not GH-12, www.a.b or a_b
+    (?! [0-9a-fA-F]{{7,}}\b | (?i:www) )                  # would be linked
+    (?: {_LETTERS} (?:['-]{_LETTERS})*+ [0-9]?            # but not GH-12, a.b or a_b
       | -?[0-9]++ (?:[.,/-][0-9]++)*+ (?:e[-+][0-9]++)? %?
       | [-+=/] | [<>]=? )
     \)? [.,;:?]?""",
@@ -26,7 +26,14 @@ _COMMAND_WIDTH = 1500
 def prose(text: str, width: int = 600) -> str:
     """`text` as it reads. It must follow a space and our own words, never start a line."""
     runs = itertools.groupby(one_line(text, width).split(), lambda w: bool(_ORDINARY.fullmatch(w)))
-    return " ".join(" ".join(words) if plain else _span(" ".join(words)) for plain, words in runs)
+    return " ".join(" ".join(words) if plain else _quoted(" ".join(words)) for plain, words in runs)
+
+
+def _quoted(words: str) -> str:
+    """A code span, with the sentence's own punctuation left outside it."""
+    opening = "(" if words.startswith("(") and ")" not in words else ""
+    inner = words.removeprefix(opening).rstrip(".,;" if "(" in words[len(opening) :] else ".,;)")
+    return opening + _span(inner) + words[len(opening + inner) :] if inner.strip() else _span(words)
 
 
 def code(text: str, width: int = 200) -> str:

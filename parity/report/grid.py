@@ -9,7 +9,7 @@ from parity.compare.result import CaseResult
 Key = TypeVar("Key", bound=Hashable)
 #: Whether x is standardised, and the scale of the response, such as "y×1000".
 Column = tuple[bool, str]
-_SCALES = 4  # more share one column
+_SCALES = 4  # more are grouped as below, at and above 1
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ def columns(cases: Sequence[CaseResult]) -> tuple[list[Column], Callable[[CaseRe
     apart = len({case.settings["response_scale"] for case in cases}) <= _SCALES
 
     def column(case: CaseResult) -> Column:
-        scale = f"y×{case.settings['response_scale']:g}" if apart else "any y"
-        return bool(case.settings["standardize"]), scale
+        scale = float(case.settings["response_scale"])
+        name = f"y×{scale:g}" if apart or scale == 1 else "y smaller" if scale < 1 else "y larger"
+        return bool(case.settings["standardize"]), name
 
     ordered = sorted(cases, key=lambda c: (not column(c)[0], float(c.settings["response_scale"])))
     return list(dict.fromkeys(map(column, ordered))), column

@@ -69,6 +69,15 @@ def test_an_accepted_finding_is_folded_behind_a_smaller_new_one():
     assert "old trouble" in text
 
 
+def test_many_response_scales_share_three_columns():
+    cases = [
+        replace(case, settings=case.settings | {"response_scale": 10.0 ** (i // 2 - 2)})
+        for i, case in enumerate(passing().cases)
+    ]
+    heads = re.findall(r"<br>(y[^|]*) \|", render(replace(passing(), cases=cases)))
+    assert heads == ["y smaller", "y×1", "y larger"] * 2
+
+
 def test_the_command_of_a_finding_shows_it_again(cli):
     done = cli("check", "-k", "warpbreaks", "--tolerance", 1e-15, "--markdown", "report.md")
     command = shlex.split(re.search("```sh\n(.*)", Path("report.md").read_text("utf-8"))[1])
@@ -106,8 +115,8 @@ def test_any_text_reads_back_as_it_was(text):
 
 
 def test_ordinary_sentences_are_not_set_as_code():
-    text = "only when alpha < 1: glmnet's L2 term (λ/2) is off by 1.2e-06, or 3%."
-    assert gfm.prose(text).count("`") <= 2 and gfm.prose(text).startswith("only when alpha < 1:")
+    text = "only when alpha < 1: glmnet's L2 term is off by 1.2e-06, or 3% (see a_b), as is sd(y)."
+    assert gfm.prose(text) == text.replace("a_b", "`a_b`").replace("sd(y)", "`sd(y)`")
 
 
 @pytest.mark.parametrize("text", ["", "𝛽` " * 300, "x" * 1400])

@@ -174,10 +174,10 @@ function drawPaths(c, lambdas) {
 function drawDifferences(c, lambdas) {
   const logs = c.diffs.map((diff) => Math.log10(Math.max(diff ?? Number.MAX_VALUE, FLOOR)));
   const limit = Math.log10(Math.max(tolerance, FLOOR));
-  const { plot, left, right, y, line, dots } = axes($("differences"), 150, lambdas, [...logs, limit - 1, limit + 2], (v) => `1e${v}`, 1);
+  const { plot, left, right, y, line, dots } = axes($("differences"), 150, lambdas, [...logs, limit - 1, limit + 3], (v) => `1e${v}`, 1);
   plot.append(
     svg("line", { class: "tolerance", x1: left, x2: right, y1: y.at(limit), y2: y.at(limit) }),
-    svg("text", { class: "tolerance", x: right, y: y.at(limit) + 13, "text-anchor": "end" }, "tolerance"),
+    svg("text", { class: "tolerance", x: right, y: y.at(limit) + (logs.at(-1) > limit ? 13 : -4), "text-anchor": "end" }, "tolerance"),
     svg("g", {}, line(logs, ""), ...dots(logs, 2.6, (i) => `${size(c.diffs[i])} at lambda ${lambdas[i]}`)),
   );
 }
