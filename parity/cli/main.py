@@ -1,6 +1,7 @@
 """The `parity` command. Subcommands import their workflow when they run, so --help is quick."""
 
 import io
+import os
 import sys
 
 import typer
@@ -34,6 +35,8 @@ app.add_typer(oracle_app, name="oracle")
 
 
 def main() -> None:
+    # Arrow's own allocator reserves 1 GB of addresses at once, which a cap on memory may not allow.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (
         sys.stdout,
         sys.stderr,

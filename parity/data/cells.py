@@ -1,6 +1,7 @@
 """Columns of text to numbers, logicals or labels."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -9,9 +10,7 @@ import pyarrow.compute as pc
 
 from parity.data.factors import GROUPED
 
-_MISSING = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"])
-_TRUE = pa.array(["TRUE", "T"])
-_LOGICAL = pa.array(["TRUE", "T", "FALSE", "F", None])
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"]
 _VALUE = re.compile(r"\s*([-+]?[.,]?\d[-+\d.,e]*|true|false)\s*", re.IGNORECASE)
 
 
@@ -20,15 +19,22 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
+def composed(text: str) -> str:
+    """Accents joined to their letters, as a keyboard types them and macOS does not store them."""
+    return unicodedata.normalize("NFC", text)
+
+
 def typed_columns(columns: Mapping[str, pa.Array], decimal_point: bool) -> dict[str, pa.Array]:
     """Each column as floats, correctly rounded, or else as logicals, or else as text.
 
     A table has one decimal mark. Numbers that are written with the other, or that could be read
     either way, stay text, which is refused with its row if the column is ever used.
     """
-    texts = {name: _with_nulls(cells) for name, cells in columns.items()}
-    points = _numbers(texts)
-    others = {name: cells for name, cells in texts.items() if name not in points}
+    points = _numbers(columns)
+    others = {name: _with_nulls(cells) for name, cells in columns.items() if name not in points}
+    points |= _numbers(others)
+    texts = {**columns, **others}
+    others = {name: cells for name, cells in others.items() if name not in points}
     commas = _numbers({name: _comma_to_point(cells) for name, cells in others.items()})
     comma_shown = any(_shows_decimals(texts[name], ",") for name in commas)
     if (decimal_point and not comma_shown) or any(_shows_decimals(texts[n], ".") for n in points):
@@ -40,7 +46,7 @@ def typed_columns(columns: Mapping[str, pa.Array], decimal_point: bool) -> dict[
 
 
 def _with_nulls(cells: pa.Array) -> pa.Array:
-    missing = pc.is_in(cells, _MISSING)
+    missing = pc.is_in(cells, pa.array(_MISSING))
     return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
 
 
@@ -70,9 +76,12 @@ def _shows_decimals(cells: pa.Array, mark: str) -> bool:
 
 
 def _labels(cells: pa.Array) -> pa.Array:
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        cells = pa.array([cell and composed(cell) for cell in cells.to_pylist()], pa.string())
     # A quote that follows padding is not one to the CSV parser.
     cells = pc.replace_substring_regex(cells, '^"(.*)"$', r"\1")
     upper = pc.ascii_upper(cells)
-    if pc.all(pc.is_in(upper, _LOGICAL)).as_py():
-        return pc.if_else(cells.is_null(), None, pc.is_in(upper, _TRUE))
+    true, false = (pc.is_in(upper, pa.array([word, word[0]])) for word in ("TRUE", "FALSE"))
+    if pc.all(pc.or_(pc.or_(true, false), cells.is_null())).as_py():
+        return pc.if_else(cells.is_null(), None, true)
     return cells

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from parity.data.coding import Coding, learn_coding, with_text_names
 from parity.data.design import by_position, design, require_aligned
-from parity.data.factors import level_codes, levels_of, numeric, require_complete
+from parity.data.factors import level_codes, levels_of, numeric, require_complete, spelling
 from parity.errors import InputError
 from parity.model.arrays import Matrix
 from parity.model.problem import Problem
@@ -90,7 +90,10 @@ def read_dataset(
     roles["dropped"] = tuple(c for c in find_columns(frame, "drop", drop) if c not in used)
     roles["ignored"] = tuple(frame.attrs.get("ignored", ()))
     taken = {*used, *roles["dropped"]}
-    predictors = [c for c in find_columns(frame, "columns", columns) or frame if c not in taken]
+    chosen = find_columns(frame, "columns", columns)
+    if clash := [c for c in chosen if c in taken]:
+        raise InputError(f"columns has {clash[0]!r}, which is dropped or has another role")
+    predictors = [c for c in chosen or frame.columns.tolist() if c not in taken]
     if not predictors:
         raise InputError(f"{name} has no column left to be a predictor")
 
@@ -113,11 +116,10 @@ def read_dataset(
 
 def find_columns(frame: pd.DataFrame, role: str, names: Names) -> tuple[str, ...]:
     """The columns with these names. Letter case counts only where it tells two columns apart."""
-    found = []
+    found, columns = [], frame.columns.tolist()
     for name in [names] if isinstance(names, str) else names or ():
-        matches = [name] if name in frame else [c for c in frame if _same(str(c), name)]
+        matches = [name] if name in frame else [c for c in columns if _same(c, name)]
         if len(matches) != 1:
-            columns = frame.columns.tolist()
             close = get_close_matches(name, columns, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"it has {_listed(columns)}"
             raise InputError(f"{role}: the table has no column {name!r}; {hint}")
@@ -126,7 +128,7 @@ def find_columns(frame: pd.DataFrame, role: str, names: Names) -> tuple[str, ...
 
 
 def _same(a: str, b: str) -> bool:
-    return a.casefold() == b.casefold()
+    return spelling(a) == spelling(b)
 
 
 def _distinct_roles(roles: Mapping[str, tuple[str, ...]]) -> dict[str, str]:

@@ -2,9 +2,11 @@
 
 import codecs
 import csv
+import io
 from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import islice
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -24,44 +26,50 @@ class _Split(NamedTuple):
     separator: str
     rows: list[list[str]]
     ends: list[int]  # the number of lines up to the end of each row
-    votes: int  # how many rows agree on their number of cells
+    #: How many rows agree on their number of cells; then, how few quotes are left inside cells.
+    fit: tuple[int, int]
 
 
-def read_delimited(content: bytes) -> Sheet:
-    _require_utf8(content)
-    bom = len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0
-    lines = content[bom:_SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_ROWS]
-    text = [line.decode(errors="ignore") for line in lines]  # the sample may end mid-character
-    split = max((_split(text, separator) for separator in _SEPARATORS), key=lambda s: s.votes)
+def read_delimited(stream: BinaryIO) -> Sheet:
+    lines = _first_lines(stream)
+    bare = [line.removeprefix("\ufeff") for line in lines]
+    split = max((_split(bare, separator) for separator in _SEPARATORS), key=lambda s: s.fit)
+    require_shape("it", 1, max(map(len, split.rows), default=0))
     start = header_row(split.rows)
-    head = lines[: split.ends[start]]
-    body = memoryview(content)[bom + sum(map(len, head)) :]
     width = _width(split.rows[start + 1 :], len(split.rows[start]))
-    require_shape("it", content.count(split.separator.encode()) // (width - 1) - 1, width)
-    columns = _columns(body, split.separator, width) if body else []
+    body = len("".join(lines[: split.ends[start]]).encode())
+
+    stream.seek(body)
+    chunks = iter(lambda: stream.read(1 << 20), b"")
+    separators = sum(chunk.count(split.separator.encode()) for chunk in chunks)
+    require_shape("it", separators // (width - 1), width)
+    stream.seek(body)
+    columns = _columns(stream, split.separator, width) if separators else []
     return Sheet(split.rows[:start], split.rows[start], columns, split.separator != ";")
 
 
-def _require_utf8(content: bytes) -> None:
+def _first_lines(stream: BinaryIO) -> list[str]:
+    sample = stream.read(_SAMPLE_BYTES)
     try:
-        if not content.isascii():
-            content.decode()
+        text = codecs.getincrementaldecoder("utf-8")().decode(sample)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = sample.count(b"\n", 0, error.start) + 1
         raise InputError(
             f'line {line} is not UTF-8 text; save the table as "CSV UTF-8", xlsx or Parquet'
         ) from None
+    return list(islice(io.StringIO(text, newline=""), SAMPLE_ROWS))
 
 
 def _split(lines: list[str], separator: str) -> _Split:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     rows, ends = [], []
-    # A wrong separator can make a cell longer than the reader allows, which ends its votes.
+    # A wrong separator can make a cell longer than the reader allows, which ends its rows.
     with suppress(csv.Error):
         for row in reader:
             rows.append(row)
             ends.append(reader.line_num)
-    return _Split(separator, rows, ends, max(_widths(rows).values(), default=0))
+    quotes = sum("".join(row).count('"') for row in rows)
+    return _Split(separator, rows, ends, (max(_widths(rows).values(), default=0), -quotes))
 
 
 def _widths(rows: list[list[str]]) -> Counter[int]:
@@ -74,7 +82,7 @@ def _width(rows: list[list[str]], names: int) -> int:
     return max([names, *widths], key=lambda width: widths[width])
 
 
-def _columns(body: memoryview, separator: str, width: int) -> list[pa.Array]:
+def _columns(body: BinaryIO, separator: str, width: int) -> list[pa.Array]:
     ragged = []
 
     def on_ragged(row: pa.csv.InvalidRow) -> str:
@@ -85,10 +93,10 @@ def _columns(body: memoryview, separator: str, width: int) -> list[pa.Array]:
 
     names = [str(j) for j in range(width)]
     # Each block costs a little for every column, so a wide table is read in larger blocks.
-    block = min(max(1 << 24, width << 12), 1 << 30)
+    block = min(max(1 << 22, width << 12), 1 << 30)
     try:
         table = pa.csv.read_csv(
-            pa.BufferReader(body),
+            body,
             pa.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
             pa.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
@@ -103,8 +111,12 @@ def _columns(body: memoryview, separator: str, width: int) -> list[pa.Array]:
             f"row {row.number} below the header has {row.actual_columns} cells, "
             f"where {width} are expected: {row.text[:60]!r}"
         ) from None
-    # An open quote in the last column takes in the rest of the file, and leaves no ragged row.
-    last = table[-1][-1].as_py() if len(table) else ""
-    if "\n" in last and not bytes(body[-SAMPLE_ROWS:]).rstrip().endswith(b'"'):
+    if len(table) and _ends_inside_quotes(body, table[-1][-1].as_py()):
         raise InputError(f"row {len(table)} below the header opens a quote that is never closed")
     return table.columns
+
+
+def _ends_inside_quotes(stream: BinaryIO, last_cell: str) -> bool:
+    """An open quote in the last column takes in the rest of the file, and leaves no ragged row."""
+    stream.seek(max(stream.seek(0, io.SEEK_END) - 1024, 0))
+    return bool({"\n", "\r"} & set(last_cell)) and not stream.read().rstrip().endswith(b'"')

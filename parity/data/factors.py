@@ -24,6 +24,7 @@ MAX_GUESSED_LEVELS = 100
 GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 _PLAIN_NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"  # in the order of Unicode's collation
 _LOGICAL = ("FALSE", "TRUE")
 # A number in any usual dress: 1e3, (12), $1,200.50, 7 %, and dates and times written in digits.
 _NUMBER_LIKE = re.compile(r"[-+−(<>$€£¥'\s]*[.,]?\d[-\d.,'’/:\sT]*([eE][-+]?\d+)?[-)%$€£Z\s]*")
@@ -35,6 +36,11 @@ def label(value: Any) -> str:
     if isinstance(value, (bool, np.bool_)):
         return _LOGICAL[int(value)]
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def spelling(text: str) -> str:
+    """What is left of a name without its letter case, its kind of spaces and its encoding."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", " ").casefold().split())
 
 
 def require_complete(column: pd.Series) -> None:
@@ -108,7 +114,8 @@ def _observed_levels(column: pd.Series, declared: bool) -> Sequence[Any]:
 def _dictionary_order(text: str) -> tuple[Any, ...]:
     """R's order in an English locale: punctuation, digits, letters; then accents; then a < A."""
     plain = unicodedata.normalize("NFD", text)
-    letters = [(c.isalnum(), c) for c in plain.casefold() if not unicodedata.combining(c)]
+    bare = [c for c in plain.casefold() if not unicodedata.combining(c)]
+    letters = [(c.isalnum(), _PUNCTUATION.find(c), c) for c in bare]
     return letters, plain.casefold(), plain.swapcase()
 
 
@@ -128,7 +135,7 @@ def _doubt(column: pd.Series, values: list[Any]) -> str | None:
         return f"looks like an identifier: {len(values):,} different values in {len(column):,} rows"
     spellings: dict[str, Any] = {}
     for value in values:
-        if (other := spellings.setdefault(str(value).strip().casefold(), value)) != value:
+        if (other := spellings.setdefault(spelling(str(value)), value)) != value:
             return f"has both {other!r} and {value!r}, which would be different levels"
     return None
 
@@ -136,13 +143,16 @@ def _doubt(column: pd.Series, values: list[Any]) -> str | None:
 def _stray(column: pd.Series) -> str:
     """The entry that most plainly keeps the column from being numbers."""
     text = column.astype(str)
-    unclear = ", where {!r} could mark decimals or thousands; write plain numbers, as in 1234.5"
-    for suspects, reason in (
-        (~text.str.fullmatch(_PLAIN_NUMBER), ""),
-        (text.str.contains(",", regex=False), unclear.format(",")),
-        (text.str.fullmatch(GROUPED), unclear.format(".")),
-    ):
-        if suspects.any():
-            row = int(suspects.to_numpy().argmax())
-            return f"has {text.iloc[row][:60]!r} in row {row + 1}{reason}"
-    return "holds them as text"
+    tests = (
+        ~text.str.fullmatch(_PLAIN_NUMBER),
+        text.str.contains(",", regex=False),
+        text.str.fullmatch(GROUPED),
+    )
+    row = next((int(test.to_numpy().argmax()) for test in tests if test.any()), None)
+    if row is None:
+        return "holds them as text"
+    value = text.iloc[row][:60]
+    found = f"has {value!r} in row {row + 1}"
+    if re.fullmatch(GROUPED, value):
+        found += f", where {value[-4]!r} could mark decimals or thousands"
+    return f"{found} (write plain numbers, such as -1234.5)"

@@ -7,12 +7,13 @@ from statistics import median_high
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parity.data.cells import is_value
+from parity.data.cells import composed, is_value
 from parity.data.coding import require_distinct
 from parity.errors import InputError
 
 #: How many rows are searched for the header.
 SAMPLE_ROWS = 200
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
 
     The first cell is not counted, since it is empty over row names and alone in a title.
     """
-    filled = {i: sum(bool(cell.strip()) for cell in row[1:]) for i, row in enumerate(rows)}
+    filled = {i: sum(map(bool, map(str.strip, row[1:]))) for i, row in enumerate(rows)}
     filled = {i: count for i, count in filled.items() if count}
     if not filled:
         empty = not any(cell.strip() for row in rows for cell in row)
@@ -45,7 +46,7 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
 
 def named_columns(sheet: Sheet) -> tuple[dict[str, pa.Array], list[str]]:
     """The table's columns without its empty rows, and what else the sheet has."""
-    names = [name.strip() for name in sheet.header]
+    names = [composed(name.strip()) for name in sheet.header]
     columns = _without_empty_rows([pc.utf8_trim_whitespace(column) for column in sheet.columns])
     if not columns or not len(columns[0]):
         raise InputError("it has no rows below the header")
@@ -57,6 +58,7 @@ def named_columns(sheet: Sheet) -> tuple[dict[str, pa.Array], list[str]]:
         raise InputError(f"the header has {len(names)} cells, but the rows have {len(columns)}")
 
     kept = [j for j, column in enumerate(columns) if names[j] or not _is_empty(column)]
+    _require_no_totals(columns[kept[0]])
     ignored = list(sheet.ignored)
     if any(cell.strip() for row in sheet.above for cell in row):
         ignored.append("the text above the header")
@@ -81,6 +83,13 @@ def _without_empty_rows(columns: list[pa.Array]) -> list[pa.Array]:
         if pc.all(used).as_py():
             return columns
     return [column.filter(used) for column in columns]
+
+
+def _require_no_totals(first: pa.Array) -> None:
+    """A row of sums would pass for data, once the column that labels it is dropped."""
+    last = first[-1].as_py()
+    if last.casefold().rstrip(":") in _TOTALS and first.index(last).as_py() == len(first) - 1:
+        raise InputError(f"its last row is labelled {last!r}; delete the row of totals")
 
 
 def _require_row_names(column: pa.Array) -> None:

@@ -1,4 +1,4 @@
-"""How large a table may be. Each limit is checked before the memory that it guards is taken."""
+"""How large input may be. Each limit is checked before the memory that it guards is taken."""
 
 from parity.errors import InputError
 
@@ -7,6 +7,9 @@ MAX_BYTES = 500_000_000
 #: The entries of a table, and of the matrix that dummies expand it to: 400 MB as floats.
 MAX_CELLS = 50_000_000
 MAX_COLUMNS = 100_000
+MAX_SUITE_BYTES = 1_000_000
+#: The cases of one run, counted before any grid is expanded.
+MAX_CASES = 100_000
 
 
 def require_bytes(size: int) -> None:

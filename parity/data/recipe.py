@@ -14,7 +14,7 @@ from parity.data.dataset import Dataset, read_dataset
 from parity.data.lambdas import fractions_of_max, spanning_grid
 from parity.data.suite_format import Fixture
 from parity.errors import InputError
-from parity.model.arrays import Array, numbers
+from parity.model.arrays import Array
 from parity.model.options import DEFAULTS, penalties
 from parity.model.problem import Problem
 from parity.model.queries import CvOptions, Queries
@@ -91,7 +91,8 @@ def _build(dataset: Dataset, choice: Mapping[str, Any]) -> tuple[Problem, Querie
 
 
 def _measured(y: Any) -> Any:
-    numbers("a response that is scaled or shifted", y)
+    if hasattr(y, "categories"):
+        raise InputError("scale and shift need a response of numbers, not classes")
     return y
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from parity.data.limits import MAX_SUITE_BYTES
 from parity.errors import InputError
 
 FORMAT = 1
@@ -136,11 +137,13 @@ def read_fixtures(path: Path) -> dict[str, Fixture]:
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if path.stat().st_size <= MAX_SUITE_BYTES:
+            return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    raise InputError(f"{path} is past the limit of {MAX_SUITE_BYTES:,} bytes for a suite")
 
 
 def _convert(path: Path, content: dict[str, Any], form: type[_T]) -> _T:

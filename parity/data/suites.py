@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 from parity.data import recipe
 from parity.data.case import Case
+from parity.data.limits import MAX_CASES
 from parity.data.naming import case_id, settings_of
 from parity.data.recipe import Source
 from parity.data.suite_format import Axes, Grid, Suite, alternatives, read_fixtures, read_suite
 from parity.errors import InputError
 from parity.files import FIXTURES
 from parity.model.arrays import Array
-
-MAX_CASES = 100_000
 
 
 class FixtureData(NamedTuple):

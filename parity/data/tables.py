@@ -1,6 +1,8 @@
 """Table files to DataFrames."""
 
+import io
 from pathlib import Path
+from typing import BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -21,45 +23,51 @@ def read_table(path: Path) -> pd.DataFrame:
     lists what the file has besides the table.
     """
     try:
-        content = _content(path)
-        if content.startswith(b"PAR1"):
-            return _read_parquet(content)
-        is_workbook = content.startswith(b"PK\x03\x04")
-        sheet = read_workbook(content) if is_workbook else read_delimited(content)
-        del content
-        return _frame(sheet)
+        with _open(path) as stream:
+            magic = stream.read(4)
+            require_bytes(stream.seek(0, io.SEEK_END))
+            stream.seek(0)
+            if magic == b"PAR1":
+                return _read_parquet(stream)
+            return _frame((read_workbook if magic == b"PK\x03\x04" else read_delimited)(stream))
+    except MemoryError:
+        raise InputError(f"cannot read {path}: there is not enough memory") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except (InputError, pa.ArrowException) as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 
-def _content(path: Path) -> bytes:
-    require_bytes(size := path.stat().st_size)
-    with path.open("rb") as stream:
-        content = stream.read(size if path.is_file() else MAX_BYTES + 1)  # a pipe has no size
-    require_bytes(len(content))
-    return content
+def _open(path: Path) -> BinaryIO:
+    """The readers go over a file more than once, so a pipe's content is held in memory."""
+    if not path.is_fifo():
+        return path.open("rb")
+    with path.open("rb") as pipe:
+        return io.BytesIO(pipe.read(MAX_BYTES + 1))
 
 
 def _frame(sheet: Sheet) -> pd.DataFrame:
     columns, ignored = named_columns(sheet)
-    frame: pd.DataFrame = pa.table(typed_columns(columns, sheet.decimal_point)).to_pandas()
+    decimal_point = sheet.decimal_point
+    del sheet  # each stage frees the last one's copy of the table
+    table = pa.table(typed_columns(columns, decimal_point))
+    del columns
+    frame: pd.DataFrame = table.to_pandas(use_threads=False)
     frame.attrs["ignored"] = ignored
     return frame
 
 
-def _read_parquet(content: bytes) -> pd.DataFrame:
+def _read_parquet(stream: BinaryIO) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(pa.BufferReader(content))
+    file = ParquetFile(stream, pre_buffer=False)
     about = file.metadata
     require_shape("it", about.num_rows, about.num_columns)
     require_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
-    table = file.read()
+    table = file.read(use_threads=False)
     for j, column in enumerate(table.schema):
         if pa.types.is_decimal(column.type):  # through text, which alone rounds correctly
             table = table.set_column(j, column.name, table[j].cast("string").cast("float64"))
-    frame = with_text_names(table.to_pandas())
+    frame = with_text_names(table.to_pandas(use_threads=False))
     frame.attrs["ignored"] = ["row names"] if frame.shape[1] < table.num_columns else []
     return frame.reset_index(drop=True)

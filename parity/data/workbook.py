@@ -1,9 +1,8 @@
 """An xlsx workbook to a sheet of text."""
 
-import io
 import re
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
@@ -16,18 +15,19 @@ from parity.errors import InputError
 _USED_RANGE = re.compile(rb'dimension ref="[A-Z0-9]+:([A-Z]+)(\d+)"')
 
 
-def read_workbook(content: bytes) -> Sheet:
-    """The first visible sheet that is not empty."""
+def read_workbook(stream: BinaryIO) -> Sheet:
+    """The first visible sheet that has room for a table."""
     try:
-        _require_small(content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        _require_small(stream)
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        sheet = next((sheet for sheet in sheets if min(sheet.height, sheet.width) > 1), None)
     except (BadZipFile, CalamineError, zlib.error) as error:
         raise InputError(f"it is not a whole xlsx workbook ({error})") from None
     if sheet is None:
-        raise InputError("it is empty")
+        raise InputError("no sheet has a table of two or more columns")
     rows = sheet.to_python()
     top = [list(map(_text, row)) for row in rows[:SAMPLE_ROWS]]
     start = header_row(top)
@@ -37,9 +37,9 @@ def read_workbook(content: bytes) -> Sheet:
     return Sheet(top[:start], top[start], columns, decimal_point=True, ignored=others)
 
 
-def _require_small(content: bytes) -> None:
+def _require_small(stream: BinaryIO) -> None:
     """The reader holds a sheet's whole used range, so one far-off cell could exhaust memory."""
-    with ZipFile(io.BytesIO(content)) as archive:
+    with ZipFile(stream) as archive:
         require_bytes(sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
             with archive.open(name) as member:
