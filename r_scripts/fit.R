@@ -141,10 +141,13 @@ fit_glmnet <- function(x, y, args, tight) {
   if (is.null(fit)) {
     return(outcome)
   }
-  if (is.null(args[["lambda"]]) && isTRUE(fit$lambda[1] > 1e30)) {
+  if (is.null(args[["lambda"]]) && length(fit$lambda) <= 2 && is.finite(fit$lambda[1])) {
     longer <- modifyList(args, list(nlambda = 3, lambda.min.ratio = 0.99, dfmax = NULL, pmax = NULL))
-    fit$lambda[1] <- converged(glmnet, x, y, longer, tight)$value$lambda[1]
-    outcome$notes <- "the first lambda of a short path is mislabelled, so it was read from a longer one"
+    first <- converged(glmnet, x, y, longer, tight)$value$lambda[1]
+    if (isTRUE(fit$lambda[1] > 2 * first)) { # the label is 9.9e35 times the scale of y
+      fit$lambda[1] <- first
+      outcome$notes <- "the first lambda of a short path is mislabelled, so it was read from a longer one"
+    }
   }
   coefs <- by_lambda(fit$beta)
   intercepts <- if (is.null(fit$a0)) 0 * fit$dev.ratio else t(fit$a0)

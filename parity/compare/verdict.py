@@ -45,8 +45,15 @@ class Comparison:
     @cached_property
     def defects(self) -> dict[Defect, Mask]:
         """The catalogued defects that the candidate's path runs into, and at which lambdas."""
-        struck = {d: d.strikes(self.problem, self.ours.coefs) for d in self.reference.defects}
+        struck = {defect: self._struck(defect) for defect in self.reference.defects}
         return {defect: where for defect, where in struck.items() if where.any()}
+
+    def _struck(self, defect: Defect) -> Mask:
+        where = np.zeros(len(self.ours), dtype=bool)
+        seen = self.theirs[: self.shared] if defect.seen_in_answer else self.ours
+        if len(seen):
+            where[: len(seen)] = defect.strikes(self.problem, seen.coefs)
+        return where
 
     def worst_coefficient(self, among: Mask) -> tuple[float, Worst]:
         point = int(np.where(among, self.by_lambda, -1).argmax())

@@ -31,6 +31,8 @@ class Defect:
     versions: tuple[str, ...] = ()
     #: True where nothing in glmnet's answer can be compared, so that it is not asked.
     voids_answer: bool = False
+    #: True where `strikes` is given glmnet's own coefficients, since only they show the defect.
+    seen_in_answer: bool = False
 
 
 def _first_point(_: Problem, coefs: Array) -> Mask:
@@ -58,6 +60,11 @@ def _at_nonzero_limit(problem: Problem, coefs: Array) -> Mask:
 def _large_risks(problem: Problem, coefs: Array) -> Mask:
     eta = problem.eta(np.zeros(coefs.shape[:2]), coefs)
     return np.abs(eta[:, 0, problem.family.w > 0]).max(axis=1) > 20
+
+
+def _run_away(problem: Problem, coefs: Array) -> Mask:
+    eta = problem.eta(np.zeros(coefs.shape[:2]), coefs)
+    return np.logical_or.accumulate(np.ptp(eta[:, 0, problem.family.w > 0], axis=1) > 20)
 
 
 def _extreme_offset(problem: Problem) -> bool:
@@ -129,6 +136,15 @@ CATALOGUE = (
         lambda problem: problem.options.family == "cox",
         _large_risks,
         whole_path=True,
+    ),
+    Defect(
+        "cox-runaway",
+        "a Cox fit overshoots, runs off to a very large linear predictor, and stays there",
+        lambda problem: problem.options.family == "cox",
+        _run_away,
+        whole_path=True,
+        versions=("5.0",),
+        seen_in_answer=True,
     ),
     Defect(
         "cox-lambda-max",

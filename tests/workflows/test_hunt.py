@@ -137,6 +137,16 @@ def test_two_faults_are_two_findings_and_a_crash_is_one(one_r):
     assert sorted(found.case.verdict for found in findings) == ["error", "mismatch"]
 
 
+def test_a_finding_names_its_cause(one_r):
+    def fit(x, y, *, alpha, lambdas, standardize):
+        halved = lambdas / 2 if x.shape[1] % 2 else lambdas
+        return correct(x, y, alpha=alpha, lambdas=halved, standardize=standardize)
+
+    hunt = parity.hunt(fit, cases=20, sample=0)
+    assert [found.case.causes for found in hunt.findings] == [["lambda-scale"]]
+    assert [finding.causes for finding in hunt.report.findings] == [["lambda-scale"]]
+
+
 def test_a_wrong_summary_is_found_by_the_sample(one_r):
     def fit(x, y, *, alpha, lambdas, standardize):
         intercepts, coefs = correct(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)

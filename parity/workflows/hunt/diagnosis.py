@@ -31,4 +31,4 @@ def diagnosed(examiner: Examiner, fault: Fault) -> tuple[CaseResult, list[Findin
         _, common = pool([drawn])
     causes = [cause for finding in common for cause in finding.causes]
     shown = [replace(finding, cases=[case.id], example=case.id, pattern="") for finding in common]
-    return replace(case, causes=causes), shown
+    return replace(case, causes=causes, diagnosis=None), shown

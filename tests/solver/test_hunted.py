@@ -1,0 +1,32 @@
+"""Problems that `parity hunt` found on the solver or on the oracle, as it shrank them."""
+
+import numpy as np
+import pytest
+
+import parity
+from parity.oracle.source import Oracle
+
+#: By name: the verdict, x, y and the options.
+HUNTED = {
+    "the label of a short path, for a tiny y": (
+        "match",
+        [[1], [0]],
+        [0, -5e-8],
+        {"nlambda": 1},
+    ),
+    "glmnet's Cox fit runs away": (
+        "glmnet-off",
+        [[0], [1], [0]],
+        [[2, 1], [1, 1], [1, 1]],
+        {"family": "cox", "cox_ties": "efron", "lambdas": [0.1]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HUNTED)
+def test_the_solver_passes(name, live, monkeypatch):
+    monkeypatch.setattr(Oracle, "live", lambda _: (live().start(), live())[1])
+    verdict, x, y, options = HUNTED[name]
+    options = {"alpha": 1, "standardize": True} | options
+    (case,) = parity.check(x=np.array(x, float), y=np.array(y, float), **options).cases
+    assert (case.verdict, case.differs) == (verdict, False), case
