@@ -14,6 +14,7 @@ from parity.data.factors import level_codes, levels_of, numeric, require_complet
 from parity.errors import InputError
 from parity.model.arrays import Matrix
 from parity.model.problem import Problem
+from parity.model.spelling import parse_family
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +37,7 @@ class Dataset:
     def from_arrays(cls, x: Any, y: Any, name: str = "data", **options: Any) -> Dataset:
         """x is an array, a sparse matrix or a DataFrame, as for `parity.fit`."""
         require_aligned(x=x, y=y, **{k: options.get(k) for k in ("weights", "offset", "strata")})
-        matrix, coding = design(x)
+        matrix, coding = design(x, options.pop("levels", None), options.pop("one_hot", False))
         return cls(name, matrix, y, coding, options)
 
     @property
@@ -117,8 +118,8 @@ def read_dataset(
 def find_columns(frame: pd.DataFrame, role: str, names: Names) -> tuple[str, ...]:
     """The columns with these names. Letter case counts only where it tells two columns apart."""
     found, columns = [], frame.columns.tolist()
-    for name in [names] if isinstance(names, str) else names or ():
-        matches = [name] if name in frame else [c for c in columns if _same(c, name)]
+    for name in [names] if isinstance(names, str) else map(str, names or ()):
+        matches = [name] if name in frame else _alike(name, columns)
         if len(matches) != 1:
             close = get_close_matches(name, columns, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"it has {_listed(columns)}"
@@ -127,8 +128,8 @@ def find_columns(frame: pd.DataFrame, role: str, names: Names) -> tuple[str, ...
     return tuple(found)
 
 
-def _same(a: str, b: str) -> bool:
-    return spelling(a) == spelling(b)
+def _alike(name: str, columns: Sequence[str]) -> list[str]:
+    return [column for column in columns if spelling(column) == spelling(name)]
 
 
 def _distinct_roles(roles: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
@@ -154,8 +155,9 @@ def _response(
         return pd.DataFrame(numeric(frame), columns=frame.columns)
     column, name = frame.iloc[:, 0], frame.columns[0]
     is_text = column.dtype.kind not in "biuf"
-    two_classes = family.startswith(("binomial", "quasibinomial")) and (is_text or name in declared)
-    if two_classes or family == "multinomial":
+    kind = parse_family(str(family)).name
+    two_classes = kind in ("binomial", "quasibinomial") and (is_text or name in declared)
+    if two_classes or kind == "multinomial":
         levels = levels_of(column, ordered.get(name), declared=name in declared or not is_text)
         return pd.Categorical.from_codes(level_codes(column, levels), pd.Index(levels))
     return numeric(frame)[:, 0]

@@ -20,11 +20,6 @@ _PER_ROW = ("weights", "offset", "strata")
 _PER_COLUMN = {"penalty_factor": 1.0, "lower_limits": -np.inf, "upper_limits": np.inf}
 
 
-def problem_from(x: Any, y: Any, **options: Any) -> Problem:
-    """The problem for an array, a sparse matrix or a DataFrame; see `coded_problem`."""
-    return coded_problem(x, y, **options)[0]
-
-
 def with_coding(path: CoefPath, coding: Coding) -> CoefPath:
     """The path, with `predict` coding a DataFrame's rows as the training rows were coded."""
     if not coding.by_name:

@@ -12,7 +12,8 @@ from parity.report.model import Report
 from parity.workflows.plan import Plan, Settings
 from parity.workflows.run import run
 
-_TABLE_OPTIONS = ("response", "factor", "drop", "weights", "offset", "strata", "family")
+_DATA_OPTIONS = ("weights", "offset", "strata", "family", "levels", "one_hot")
+_TABLE_OPTIONS = ("response", "factor", "drop", *_DATA_OPTIONS)
 
 
 def check(
@@ -46,8 +47,8 @@ def plan_check(suites: str | Path | Sequence[str | Path], options: dict[str, Any
         table = {name: rest.pop(name) for name in _TABLE_OPTIONS if name in rest}
         dataset = read_dataset(rest.pop("data"), table.pop("response", None), **table)
     elif "x" in rest and "y" in rest:
-        by_row = {name: rest.pop(name) for name in _TABLE_OPTIONS[3:] if name in rest}
-        dataset = Dataset.from_arrays(rest.pop("x"), rest.pop("y"), **by_row)
+        given = {name: rest.pop(name) for name in _DATA_OPTIONS if name in rest}
+        dataset = Dataset.from_arrays(rest.pop("x"), rest.pop("y"), **given)
     elif rest:
         raise InputError(f"{', '.join(rest)}: unknown, or of use only with data= or with x= and y=")
     else:

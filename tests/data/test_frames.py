@@ -87,3 +87,19 @@ def test_arrays_do_not_import_pandas():
         "coded_problem([[1, 2], [3, 5], [0, 1]], [1, 2, 4]); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_fit_and_check_take_the_same_coding(data):
+    frame, y, _ = data
+    coding = {"levels": {"group": ["c", "a", "b"]}, "one_hot": True}
+    path = parity.fit(frame, y, lambdas=LAMBDAS, **coding)
+    assert path.names == ("x1", "groupc", "groupa", "groupb", "x2")
+    for source in ({"x": frame, "y": y}, {"data": frame.assign(y=y), "response": "y"}):
+        seen = []
+
+        def candidate(x, y, *, alpha, lambdas, standardize, seen=seen):
+            seen.append(x)
+            return parity.fit(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+
+        assert parity.check(impl=candidate, alpha=0, standardize=True, **source, **coding)
+        assert_array_equal(seen[0], path.encode(frame))

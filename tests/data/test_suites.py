@@ -1,7 +1,9 @@
 """The bundled fixtures and suites, and users' suite files."""
 
 import hashlib
+import shutil
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import parity
 from parity.compare.selector import select
 from parity.data.naming import case_id, settings_of
+from parity.data.suite_format import Fixture, Grid, Suite
 from parity.data.suites import bundled_fixtures, bundled_suites, load_suites
 from parity.errors import InputError
 from parity.files import FIXTURES, R_SCRIPTS
@@ -153,3 +156,15 @@ def test_a_suite_cut_anywhere_is_refused_or_still_a_suite(load):
         except InputError:
             counts.add("refused")
     assert counts == {"refused", 1, 2, 4, 8}  # only a cut between keys goes unnoticed
+
+
+def test_the_manual_has_a_working_example_and_every_key(load, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "suites.md").read_text(encoding="utf-8")
+    shutil.copy(FIXTURES / "data" / "mtcars.csv", tmp_path / "cars.csv")
+    cases = load(page.split("```toml")[1].split("```")[0])
+    assert f"These are {len(cases)} cases" in page
+    assert all(case.load() for case in cases)
+    assert cases[-1].id in page
+    keys = [key for form in (Suite, Fixture, Grid) for key in form.__struct_fields__]
+    names = [*keys, *bundled_suites(), *bundled_fixtures()]
+    assert [name for name in names if f"`{name}`" not in page] == []
