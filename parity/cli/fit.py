@@ -27,7 +27,9 @@ def fit(
     table.protect(out)
     options = table.fit_options()
     text = coef_csv(solve(table.read().problem(**options)))
-    if out is None:
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
-    else:
+    if out is not None:
         write_atomic(out, text)
+    elif sys.stdout.isatty():
+        print(printable(text), end="")
+    else:  # redirected, it is the same UTF-8 file in every locale
+        sys.stdout.buffer.write(text.encode())

@@ -34,6 +34,7 @@ def study(
     """
     from parity.workflows.study.run import study
 
+    table.protect(html)
     fit = {"standardize": table.standardize, "intercept": table.intercept}
     names_data = replace(table, alpha=None, lambdas=None, standardize=None, intercept=None)
     dataset = table.read() if names_data.arguments() else None

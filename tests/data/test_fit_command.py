@@ -79,7 +79,9 @@ def test_check_passes_on_a_familys_options(cli):
     assert "/cox_ties:efron" in Path("r.json").read_text()
 
 
-@pytest.mark.parametrize(("command", "flag"), [("fit", "--out"), ("check", "--json")])
+@pytest.mark.parametrize(
+    ("command", "flag"), [("fit", "--out"), ("check", "--json"), ("study", "--html")]
+)
 def test_the_table_is_never_overwritten(cli, command, flag):
     shutil.copy(DATA / "mtcars.csv", "cars.csv")
     Path("link.csv").symlink_to("cars.csv")
