@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from parity.cli import check, fit, hunt, oracle, record, report, study
+from parity.cli import check, explain, fit, hunt, oracle, record, report, study
 from parity.cli.commands import register
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 
 
 register(app, "check", check.check)
+register(app, "explain", explain.explain)
 register(app, "fit", fit.fit)
 register(app, "study", study.study)
 register(app, "hunt", hunt.hunt)

@@ -43,16 +43,21 @@ def plan_check(suites: str | Path | Sequence[str | Path], options: dict[str, Any
     names = [str(suites)] if isinstance(suites, (str, Path)) else [str(name) for name in suites]
     rest = dict(options)
     settings = Settings(**{f.name: rest.pop(f.name) for f in fields(Settings) if f.name in rest})
-    if "data" in rest:
-        table = {name: rest.pop(name) for name in _TABLE_OPTIONS if name in rest}
-        dataset = read_dataset(rest.pop("data"), table.pop("response", None), **table)
-    elif "x" in rest and "y" in rest:
-        given = {name: rest.pop(name) for name in _DATA_OPTIONS if name in rest}
-        dataset = Dataset.from_arrays(rest.pop("x"), rest.pop("y"), **given)
-    elif rest:
+    if dataset := own_dataset(rest):
+        if names:
+            raise InputError("give suites or your own data, not both")
+        return Plan(settings, sweep(dataset, rest.pop("alpha", None), **rest), [])
+    if rest:
         raise InputError(f"{', '.join(rest)}: unknown, or of use only with data= or with x= and y=")
-    else:
-        return Plan(settings, None, names)
-    if names:
-        raise InputError("give suites or your own data, not both")
-    return Plan(settings, sweep(dataset, rest.pop("alpha", None), **rest), [])
+    return Plan(settings, None, names)
+
+
+def own_dataset(options: dict[str, Any]) -> Dataset | None:
+    """The user's data, if `options` name any. The options that do are taken out."""
+    if "data" in options:
+        table = {name: options.pop(name) for name in _TABLE_OPTIONS if name in options}
+        return read_dataset(options.pop("data"), table.pop("response", None), **table)
+    if "x" in options and "y" in options:
+        given = {name: options.pop(name) for name in _DATA_OPTIONS if name in options}
+        return Dataset.from_arrays(options.pop("x"), options.pop("y"), **given)
+    return None

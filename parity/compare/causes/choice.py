@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from parity.compare.causes import convergence
 from parity.compare.causes.catalogue import FORMS
 from parity.compare.causes.explanation import Diagnosis, Explanation
@@ -29,7 +31,9 @@ class Option:
     @cached_property
     def forms(self) -> tuple[str, ...]:
         named = self.reading.values if self.reading else ()
-        return tuple(dict.fromkeys([*self.explanation.forms, *named]))
+        sign = self.explanation.loose
+        loose = [(convergence.DEFAULT if sign == "glmnet" else convergence.LOOSE).key] * bool(sign)
+        return tuple(dict.fromkeys([*self.explanation.forms, *named, *loose]))
 
     @cached_property
     def causes(self) -> tuple[str, ...]:
@@ -92,17 +96,23 @@ def _options(diagnosis: Diagnosis) -> Iterator[Option]:
 
 
 def _credible(options: list[list[Option]]) -> list[list[Option]]:
-    """Without the loose fits whose looseness the run does not bear out."""
+    """Where the run does not bear out a fit's looseness, only a near one stays, without it."""
     signs = [{o.explanation.loose for o in own if o.confirmed} for own in options]
     doubtful = [own for own in signs if None not in own]
     quorum = sum(map(bool, doubtful)) >= _QUORUM * len(doubtful)
-    sure = {"sweep", "single-precision", *(["weak-directions"] if quorum else [])}
+    sure = {"glmnet", "sweep", "single-precision", *(["weak-directions"] if quorum else [])}
     seen = [o.explanation.kkt for own in options for o in own if o.explanation.loose in sure]
     reach = min(_REACH * max(seen), convergence.LARGEST_KKT) if quorum and seen else -1.0
-    return [
-        [o for o in own if o.explanation.loose in (None, *sure) or o.explanation.kkt <= reach]
-        for own in options
-    ]
+
+    def kept(own: list[Option]) -> Iterator[Option]:
+        for option in own:
+            found = option.explanation
+            if found.loose in (None, *sure) or found.kkt <= reach:
+                yield option
+            elif found.near and found.spare >= 2 * _LOOSE_SPARE:
+                yield Option(replace(found, loose=None), option.reading)
+
+    return [[option for option in kept(own) if option.forms] for own in options]
 
 
 def _cheapest(options: Sequence[Option], support: Mapping[str, int]) -> Option | None:

@@ -16,6 +16,8 @@ from parity.model.problem import Problem
 
 #: A refit must remove all but this share of the difference, so that it cannot pass by luck.
 _LEFT = 0.1
+#: One that leaves less than this share stands even if what it leaves has no explanation.
+_NEAR = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ def confirm(suspect: Suspect, account: Account, fit: Solution, loose: bool) -> E
     problem, answer = account.problem, account.answer
     close = min(suspect.tolerance, _LEFT * suspect.distance)
     slopes, level = _gaps(problem, answer, fit)
+    level = max(level - suspect.hints.level_rounding, 0)
     if slopes > close and (flat := _gap_if_not_unique(problem, answer, fit, close)) is not None:
         slopes = flat
     if not slopes <= (np.inf if loose else close):
@@ -46,7 +49,11 @@ def confirm(suspect: Suspect, account: Account, fit: Solution, loose: bool) -> E
     found = Explanation(keys, remaining, account.spare, account.strengths, detail=account.detail)
     if remaining <= close:
         return found
-    return _unfinished(found, problem, answer, fit, level) if loose else None
+    if not loose or not (residuals := _residuals(suspect, account, fit, level)):
+        return None
+    sign = convergence.looseness(problem, answer, fit, residuals)
+    near = remaining <= _NEAR * suspect.distance
+    return sign and structs.replace(found, loose=sign, kkt=residuals.kkt, near=near)
 
 
 def _gaps(problem: Problem, answer: Solution, fit: Solution) -> tuple[float, float]:
@@ -87,10 +94,11 @@ def _with_intercept(
     return forms, level
 
 
-def _unfinished(
-    found: Explanation, problem: Problem, answer: Solution, fit: Solution, level: float
-) -> Explanation | None:
-    """Residuals are taken relative to the fit's own, which are not 0 if it was interpolated."""
+def _residuals(
+    suspect: Suspect, account: Account, fit: Solution, level: float
+) -> convergence.Residuals | None:
+    """None outside the limits. They are taken less the fit's own, in case it was interpolated."""
+    problem, answer = account.problem, account.answer
     penalty, both = problem.penalty, Equations.of(problem, [answer, fit])
     slack = 1e-6 / coefficient_units(problem)
     if ((answer.coefs < penalty.lower - slack) | (answer.coefs > penalty.upper + slack)).any():
@@ -102,6 +110,4 @@ def _unfinished(
     missed = np.maximum(both.held[0] - answer.lambdas[:, None, None] * penalty.l1, 0) * both.weight
     apart = np.abs(answer.coefs - fit.coefs) * coefficient_units(problem)
     kkt = max(np.abs(residuals).max(), np.minimum(np.abs(ours) + missed, apart).max(), level)
-    sign = convergence.looseness(problem, answer, fit, residuals, free, kkt)
-    forms = (*found.forms, convergence.LOOSE.key)
-    return sign and structs.replace(found, forms=forms, loose=sign, kkt=float(kkt))
+    return convergence.Residuals(residuals, free, float(kkt), suspect.hints.slope_rounding)

@@ -6,6 +6,8 @@ problem has an e in weak directions too, but its r is as large where the problem
 it is hard, and keeps its direction from one lambda to the next.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from parity.compare.causes.explanation import Looseness
@@ -21,7 +23,13 @@ LOOSE = Form(
     "tighten its tolerance or raise its iteration limit, and compute in double precision; "
     "glmnet itself needs thresh = 1e-24",
 )
+DEFAULT = Form(
+    "convergence/glmnet-default",
+    "these are glmnet's own numbers at its default convergence, which stops short of the optimum",
+    "for the optimum, fit with thresh = 1e-24 and maxit = 1e7",
+)
 SIGNS: dict[Looseness, str] = {
+    "glmnet": "R reproduces them to the last digit given",
     "sweep": "just one coordinate is exactly optimal, as after a sweep of coordinate descent",
     "single-precision": "every value is a single-precision number",
     "weak-directions": "the error lies in the directions that the data barely determine",
@@ -33,21 +41,29 @@ LARGEST_KKT = 0.05
 _SCRAMBLES = 8
 
 
-def looseness(
-    problem: Problem, answer: Solution, fit: Solution, residuals: Array, free: Mask, kkt: float
-) -> Looseness | None:
-    """`residuals`, (L, K, p), count where `free`."""
-    sizes = np.abs(residuals).reshape(len(answer), -1)
-    if kkt < 1e-5 and _single_precision(answer.coefs):
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """r, (L, K, p), which counts where `free`."""
+
+    values: Array
+    free: Mask
+    #: The largest residual of any kind, and how much of one rounding can account for.
+    kkt: float
+    rounding: float
+
+
+def looseness(problem: Problem, answer: Solution, fit: Solution, r: Residuals) -> Looseness | None:
+    values, free = r.values.reshape(len(answer), -1), r.free.reshape(len(answer), -1)
+    sizes = np.abs(values)
+    if r.kkt < 1e-5 and _single_precision(answer.coefs):
         return "single-precision"
-    if sizes.max() > 0.01 * kkt and _ends_a_sweep(sizes, free.reshape(sizes.shape)):
+    if sizes.max() > 0.01 * r.kkt and _ends_a_sweep(sizes, free, r.rounding):
         return "sweep"
-    if not kkt <= LARGEST_KKT:
+    if not r.kkt <= LARGEST_KKT:
         return None
-    error = answer.coefs - fit.coefs
-    if _curvature_ratio(problem, fit, error) < 0.5 and (
-        not _persistent(residuals.reshape(sizes.shape), free.reshape(sizes.shape))
-        or _curvature_ratio(problem, fit, residuals / coefficient_units(problem)) < 0.3
+    if _curvature_ratio(problem, fit, answer.coefs - fit.coefs) < 0.5 and (
+        not _persistent(values, free)
+        or _curvature_ratio(problem, fit, r.values / coefficient_units(problem)) < 0.3
     ):
         return "weak-directions"
     return "small"
@@ -58,10 +74,11 @@ def _single_precision(coefs: Array) -> bool:
     return bool((coefs.astype(np.float32) == coefs).all() and (coefs * 1024 % 1).any())
 
 
-def _ends_a_sweep(sizes: Array, free: Mask) -> bool:
+def _ends_a_sweep(sizes: Array, free: Mask, rounding: float) -> bool:
     """Whether, wherever the residual is large, a few of the coordinates have none at all."""
     largest, count = sizes.max(axis=1), free.sum(axis=1)
-    exact = (free & (sizes < 1e-6 * largest[:, None])).sum(axis=1)
+    none = np.clip(rounding, 1e-6 * largest, 1e-3 * largest)
+    exact = (free & (sizes < none[:, None])).sum(axis=1)
     telling = (largest > 0.01 * largest.max()) & (count > 2)
     swept = telling & (exact > 0) & (2 * exact <= count)
     return bool(swept.any() and 2 * swept.sum() >= telling.sum())

@@ -6,15 +6,14 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from parity.compare.causes import convergence, free_fits, ignored_option, intercept, lambda_lookup
+from parity.compare.causes import free_fits, ignored_option, intercept, lambda_lookup
 from parity.compare.causes.catalogue import CAUSES
 from parity.compare.causes.confirm import Account, confirm
 from parity.compare.causes.explanation import Diagnosis, Explanation
-from parity.compare.causes.factor_coding import Baselines
 from parity.compare.causes.multipliers import readings
 from parity.compare.causes.refit import refit
 from parity.compare.causes.screen import MARGIN, Screen, screens
-from parity.compare.causes.twists import Form, Suspect
+from parity.compare.causes.twists import Form, Hints, Suspect
 from parity.compare.distance import differences
 from parity.compare.verdict import Comparison, Judgement
 from parity.errors import ParityError
@@ -24,12 +23,13 @@ _MOST_REFITS = 8
 _DECISIVE = (8, 3)
 
 
-def diagnose(c: Comparison, judgement: Judgement, baselines: Baselines | None = None) -> Diagnosis:
+def diagnose(c: Comparison, judgement: Judgement, hints: Hints | None = None) -> Diagnosis:
     """Every minimal account of a mismatch that a refit bears out. It never raises."""
     try:
         with np.errstate(all="ignore"):
             optimum = refit(c.problem, c.ours.lambdas)
-            suspect = Suspect(c.problem, c.ours, optimum, c.tolerance, dict(baselines or {}))
+            hints = hints or Hints()
+            suspect = Suspect(c.problem, c.ours, optimum, c.tolerance + hints.slope_rounding, hints)
             return _diagnose(suspect, c, judgement)
     except Exception as error:  # a verdict must never be lost to its commentary
         return Diagnosis(clue=f"the diagnosis stopped: {error}")
@@ -43,13 +43,11 @@ def _diagnose(suspect: Suspect, c: Comparison, judgement: Judgement) -> Diagnosi
             return Diagnosis([Explanation((path.key,), suspect.distance, 1)])
         return Diagnosis(clue=f"the coefficients are optimal, and {term or 'glmnet'} differs")
     found = _explanations(suspect)
+    if not any(e.loose is None and e.spare > 2 for e in found):
+        found = _from_glmnet(suspect) or found
     if path and term == "lambda" and size > 0.01:
         # Another objective has another λmax, but a loose fit has much the same.
-        loose = (convergence.LOOSE.key,)
-        found = [
-            replace(e, forms=(path.key, *loose)) if e.forms == loose and not e.strengths else e
-            for e in found
-        ]
+        found = [e if e.forms or e.strengths else replace(e, forms=(path.key,)) for e in found]
     return Diagnosis(found, _clue(suspect))
 
 
@@ -150,9 +148,8 @@ def _unfinished(suspect: Suspect) -> list[Explanation]:
     """glmnet's own problem, solved loosely."""
     found = confirm(suspect, _plain(suspect), suspect.optimum, loose=True)
     if found and found.forms == (intercept.OTHER.key,) and suspect.distance < 0.01:
-        loose = (convergence.LOOSE.key,)
         size = suspect.distance
-        return [replace(found, forms=loose, remaining=size, loose="small", kkt=size)]
+        return [replace(found, forms=(), remaining=size, loose="small", kkt=size)]
     return [found] if found else []
 
 
@@ -165,6 +162,21 @@ def _replays(suspect: Suspect) -> Iterator[Explanation]:
                     account = _plain(suspect, (replay.form,), replay.detail)
                     if found := confirm(suspect, account, replay.result, loose=True):
                         yield found
+
+
+def _from_glmnet(suspect: Suspect) -> list[Explanation]:
+    """The account of numbers that R has reproduced with glmnet's default convergence."""
+    if not (route := suspect.hints.default_route()):
+        return []
+    forms: tuple[str, ...] = ()
+    detail, left = "", suspect.distance
+    if route == "looked-up":
+        replay = next(lambda_lookup.replays(suspect))
+        effect = differences(suspect.problem, replay.result, suspect.optimum).max()
+        if effect > suspect.tolerance:
+            forms, detail = (replay.form.key,), replay.detail
+            left = float(differences(suspect.problem, replay.result, suspect.answer).max())
+    return [Explanation(forms, left, suspect.problem.p + 2, loose="glmnet", detail=detail)]
 
 
 def _clue(suspect: Suspect) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 #: The sign that what remains after a refit is a solver's unfinished work; "small" is no proof.
-Looseness = Literal["sweep", "single-precision", "weak-directions", "small"]
+Looseness = Literal["glmnet", "sweep", "single-precision", "weak-directions", "small"]
 
 
 class Constants(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +54,8 @@ class Explanation(Struct, frozen=True, omit_defaults=True):
     #: Set where `remaining` is beyond the tolerance, with the KKT residual under this account.
     loose: Looseness | None = None
     kkt: float = 0.0
+    #: True where `remaining` is a negligible share of the difference from glmnet.
+    near: bool = False
     #: A sentence that holds for this case only.
     detail: str = ""
 

@@ -29,9 +29,9 @@ ONE_HOT = Form("factor-coding/one-hot", "every level of a factor is given a dumm
 
 
 def twists(suspect: Suspect) -> Iterator[Twist]:
-    if suspect.baselines:
-        if None not in suspect.baselines.values():
-            yield _recast(BASELINE, suspect.baselines)
+    if named := suspect.hints.baselines:
+        if None not in named.values():
+            yield _recast(BASELINE, named)
         return
     factors = _factors(suspect.problem)
     if last := {columns: len(columns) for columns in factors if len(columns) > 1}:
@@ -44,9 +44,9 @@ def twists(suspect: Suspect) -> Iterator[Twist]:
 
 
 def replays(suspect: Suspect) -> Iterator[Replay]:
-    problem = suspect.problem
-    factors = [] if suspect.baselines else _factors(problem)
-    codings: list[Baselines] = [suspect.baselines] if None in suspect.baselines.values() else []
+    problem, named = suspect.problem, suspect.hints.baselines
+    factors = [] if named else _factors(problem)
+    codings: list[Baselines] = [named] if None in named.values() else []
     codings += [dict.fromkeys(c for c in factors if len(c) > most) for most in (0, 1)]
     for baselines in {tuple(coding): coding for coding in codings if coding}.values():
         fit = refit(_recoded(problem, baselines), suspect.answer.lambdas)

@@ -1,7 +1,7 @@
 """What a cause supplies: its forms in words, and the ways to try them on a case."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,19 @@ class Form:
 
 
 @dataclass(frozen=True, eq=False)
+class Hints:
+    """What is known of pasted coefficients besides their values."""
+
+    #: The level that each factor's dummies leave out, where the term names show another coding.
+    baselines: dict[tuple[int, ...], int | None] = field(default_factory=dict)
+    #: What rounding can account for, free of units: in a slope, and in η at the mean of x.
+    slope_rounding: float = 0.0
+    level_rounding: float = 0.0
+    #: Asks R whether glmnet at its default convergence gives them: "direct", "looked-up" or None.
+    default_route: Callable[[], str | None] = lambda: None
+
+
+@dataclass(frozen=True, eq=False)
 class Suspect:
     """A candidate's answer, beside the optimum at the lambdas that it states."""
 
@@ -39,8 +52,7 @@ class Suspect:
     answer: Solution
     optimum: Solution
     tolerance: float
-    #: The level that each factor's dummies leave out, where the answer's term names show it.
-    baselines: dict[tuple[int, ...], int | None]
+    hints: Hints
 
     @cached_property
     def distance(self) -> float:

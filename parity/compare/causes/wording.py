@@ -46,8 +46,7 @@ def objective(option: Option) -> str:
     found, reading = option.explanation, option.reading
     if not found.strengths or not reading:
         return "glmnet's" if option.causes == ("convergence",) else ""
-    alpha, given = found.strengths.constants.alpha, [FORMS[key] for key in found.forms]
-    changes = [form.text for form in given if form is not convergence.LOOSE]
+    alpha, changes = found.strengths.constants.alpha, [FORMS[key].text for key in found.forms]
     return (
         f"loss + λ·Σ vⱼ({reading.l1:.6g}·sⱼ|βⱼ| + {reading.l2:.6g}·sⱼ²βⱼ²/(2·s_y)), "
         f"where glmnet has {alpha:g} and {1 - alpha:g}"
@@ -61,7 +60,8 @@ def evidence(cause: str, choices: Sequence[Choice]) -> str:
         signs = Counter(e.loose for e in found if e.loose and e.loose != "small")
         sign = convergence.SIGNS[max(sorted(signs), key=signs.__getitem__, default="small")]
         far, kkt = max(e.remaining for e in found), max(e.kkt for e in found)
-        return f"up to {far:.1e} from the optimum, with a KKT residual of {kkt:.1e}; {sign}"
+        residual = f", with a KKT residual of {kkt:.1e}" if kkt else ""
+        return f"up to {far:.1e} from the optimum{residual}; {sign}"
     exact = [e.remaining for e in found if not e.loose]
     if len(exact) == len(found):
         text = f"a refit with this change reproduces the candidate to {max(exact):.1e}"
@@ -91,7 +91,7 @@ def _rivals(cause: str, choices: Sequence[Choice]) -> list[str]:
 
 def trust(cause: str) -> str:
     if cause == "convergence":
-        return "glmnet's numbers: the candidate is on its way to the optimum, and not there"
+        return "glmnet at tight convergence: the candidate is on its way to the optimum, not at it"
     if cause in ("coefficient-scale", "column-order"):
         return "glmnet: the candidate's fit is sound, but what it returns is not that fit"
     return "glmnet, for glmnet's objective: the candidate answers a different question"

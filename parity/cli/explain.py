@@ -1,0 +1,39 @@
+"""parity explain"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from parity.cli import run_options as options
+from parity.cli.data_options import DataOptions
+from parity.cli.output import Outputs
+
+
+def explain(
+    coef: Annotated[
+        Path,
+        Option(metavar="FILE", help="Columns term, estimate and perhaps lambda, or R's coef()."),
+    ],
+    glmnet: options.Glmnet = None,
+    oracle_timeout: options.OracleTimeout = None,
+    tolerance: options.Tolerance = None,
+    *,
+    table: DataOptions,
+    outputs: Outputs,
+) -> None:
+    """Judge coefficients that were made elsewhere against glmnet, and say why they differ.
+
+    Whatever is not given has glmnet's default: --alpha 1 and --standardize.
+    """
+    from parity.workflows.explain import explain_dataset
+    from parity.workflows.plan import Settings
+
+    files = (outputs.json, outputs.markdown, outputs.html, outputs.junit)
+    table.protect(*files)
+    DataOptions(data=coef).protect(*files)
+    given = {"coef": coef, "tolerance": tolerance, "glmnet": glmnet}
+    flags = [word for name, v in given.items() if v is not None for word in (f"--{name}", str(v))]
+    settings = Settings(tolerance=tolerance, glmnet=glmnet, oracle_timeout=oracle_timeout)
+    fit, arguments = table.fit_options(), [*table.arguments(), *flags]
+    outputs.finish(explain_dataset(coef, table.read(), fit, settings, outputs.detail, arguments))
