@@ -144,7 +144,7 @@ fit_glmnet <- function(x, y, args, tight) {
   if (is.null(args[["lambda"]]) && length(fit$lambda) <= 2 && is.finite(fit$lambda[1])) {
     longer <- modifyList(args, list(nlambda = 3, lambda.min.ratio = 0.99, dfmax = NULL, pmax = NULL))
     first <- converged(glmnet, x, y, longer, tight)$value$lambda[1]
-    if (isTRUE(fit$lambda[1] > 2 * first)) { # the label is 9.9e35 times the scale of y
+    if (!isTRUE(fit$lambda[1] < 2 * first)) { # the label is 9.9e35 times the scale of y
       fit$lambda[1] <- first
       outcome$notes <- "the first lambda of a short path is mislabelled, so it was read from a longer one"
     }

@@ -50,11 +50,13 @@ def _unpenalised(problem: Problem) -> Mask:
     return (penalty.l1 + penalty.l2 == 0) & (penalty.lower < penalty.upper)
 
 
+def _at_limit(problem: Problem, coefs: Array) -> Mask:
+    lower, upper = problem.penalty.lower, problem.penalty.upper
+    return (np.isclose(coefs, lower, atol=0) | np.isclose(coefs, upper, atol=0)) & (lower < upper)
+
+
 def _at_nonzero_limit(problem: Problem, coefs: Array) -> Mask:
-    on_limit = [
-        np.isclose(coefs, b, atol=0) for b in (problem.penalty.lower, problem.penalty.upper)
-    ]
-    return np.any((on_limit[0] | on_limit[1]) & (coefs != 0), axis=(1, 2))
+    return np.any(_at_limit(problem, coefs) & (coefs != 0), axis=(1, 2))
 
 
 def _large_risks(problem: Problem, coefs: Array) -> Mask:
@@ -64,7 +66,8 @@ def _large_risks(problem: Problem, coefs: Array) -> Mask:
 
 def _run_away(problem: Problem, coefs: Array) -> Mask:
     eta = problem.eta(np.zeros(coefs.shape[:2]), coefs)
-    return np.logical_or.accumulate(np.ptp(eta[:, 0, problem.family.w > 0], axis=1) > 20)
+    far = np.ptp(eta[:, 0, problem.family.w > 0], axis=1) > 20
+    return np.logical_or.accumulate(far | _at_limit(problem, coefs).any(axis=(1, 2)))
 
 
 def _extreme_offset(problem: Problem) -> bool:
@@ -139,7 +142,7 @@ CATALOGUE = (
     ),
     Defect(
         "cox-runaway",
-        "a Cox fit overshoots, runs off to a very large linear predictor, and stays there",
+        "a Cox fit overshoots to a limit or a very large linear predictor, and stays there",
         lambda problem: problem.options.family == "cox",
         _run_away,
         whole_path=True,

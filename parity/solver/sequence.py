@@ -6,7 +6,7 @@ import numpy as np
 
 from parity.errors import InputError
 from parity.model.arrays import Array
-from parity.model.penalty import penalty_factors
+from parity.model.penalty import left_out, penalty_factors
 from parity.model.problem import Problem
 from parity.solver.scaled import Block, Null, Scaled
 
@@ -23,7 +23,8 @@ def default_lambdas(scaled: Scaled, null: Null) -> Array:
     """
     problem = scaled.problem
     options, family = problem.options, problem.family
-    weight = penalty_factors(options, family, problem.moments) * scaled.usable
+    _, unused = left_out(options, problem.moments)  # a column held at 0 by limits still counts
+    weight = penalty_factors(options, family, problem.moments) * ~unused
     if options.standardize:
         weight *= problem.moments.sd
     if not weight.any():

@@ -14,6 +14,24 @@ HUNTED = {
         [0, -5e-8],
         {"nlambda": 1},
     ),
+    "a column held at 0 by its limits sets lambda max": (
+        "match",
+        [[1, 0], [2, 1], [3, 0], [5, 1]],
+        [1, 2, 3, 4],
+        {"nlambda": 3, "lower_limits": [0, -1], "upper_limits": [0, 1]},
+    ),
+    "glmnet's Cox fit runs into a limit": (
+        "glmnet-off",
+        [[2], [-0.04], [0], [0]],
+        [[1, 1], [1, 1], [2, 1], [1, 1]],
+        {
+            "family": "cox",
+            "cox_ties": "efron",
+            "strata": [1, 0, 0, 1],
+            "upper_limits": 1,
+            "lambdas": [0.001],
+        },
+    ),
     "glmnet's Cox fit runs away": (
         "glmnet-off",
         [[0], [1], [0]],

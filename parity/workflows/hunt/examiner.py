@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -157,6 +157,9 @@ def _beyond_doubt(c: verdict.Comparison, judgement: verdict.Judgement) -> bool:
         return c.reference.crashed or kkt.max(initial=0) > c.tolerance
     if judgement.max_diff is None or judgement.worst is None or not len(kkt):
         return False
+    start, own_path = c.theirs[:1], c.problem.options.lambdas is None
+    if own_path and _kkt(c.problem, replace(start, lambdas=np.zeros(1)))[0] <= c.tolerance:
+        return False  # no column pulls at all, so lambda max may be rounding dust
     doubt = np.where(kkt <= c.tolerance, uncertainty(c.problem, c.theirs, kkt), np.inf)
     if judgement.compared == ("coefs",):
         doubt = doubt[c.theirs.lambdas == judgement.worst.at]
