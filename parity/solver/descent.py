@@ -83,10 +83,8 @@ class _Run:
         self._x, self._centre = sweeps.Columns(*design.compressed()), design.centre / design.spread
         self._terms = np.ascontiguousarray(scaled.terms[..., self._columns])
         lanes = np.minimum(np.arange(WIDTH), len(lambdas) - 1)
-        self._lambdas, start = (
-            lambdas[lanes],
-            before.on(self._columns).towards(lambdas, self._terms),
-        )
+        self._lambdas = lambdas[lanes]
+        start = scaled.guess(before.on(self._columns), lambdas)
         levels = start.levels - start.slopes @ self._centre
         self._point = np.concatenate([start.slopes, levels[..., None]], axis=2)[lanes].T.copy()
         self.converged = False
@@ -121,10 +119,8 @@ class _Run:
             weights, slack = family.w.reshape(-1, 1, 1), 0.0
         else:  # the classes of a multinomial all step at once, and together would overshoot
             factor = scaled.residual_factor * (-1.2 if scaled.problem.k > 1 else -1)
-            weights, slack = (
-                aligned((family.curvature(eta) * factor).T),
-                0.1 if family.coupled else 0.01,
-            )
+            weights = aligned((family.curvature(eta) * factor).T)
+            slack = 0.1 if family.coupled else 0.01
         has_level = scaled.problem.intercept or not family.has_intercept
         sizes = scaled.size[:, 0].copy() if family.grouped else np.empty(0)
         # The slower the descent, the further from the optimum a small step leaves it.
@@ -165,9 +161,8 @@ class _Run:
         steps[:, :-1] -= steps[:, -1:]
         gram = steps @ steps.transpose(0, 2, 1)
         sizes = np.sqrt(gram.diagonal(axis1=1, axis2=2)[:, :-1, None]) + 1e-100
-        scaled = gram[:, :-1, :-1] / sizes / sizes.transpose(0, 2, 1) + 1e-12 * np.eye(
-            len(points) - 1
-        )
+        scaled = gram[:, :-1, :-1] / sizes / sizes.transpose(0, 2, 1)
+        scaled += 1e-12 * np.eye(len(points) - 1)
         weights = np.linalg.solve(scaled, gram[:, :-1, -1:] / sizes) / sizes
         latest = history[-1][0]
         change = np.einsum("hjl,lh->jl", points[:-1] - points[-1], weights[..., 0])
@@ -189,12 +184,7 @@ class _Run:
         problem = self._scaled.problem
         by_row = aligned(point[-1], (problem.n, problem.k, WIDTH))
         sweeps.add_times(self._x, point[:-1], by_row)
-        eta = by_row.T.copy()
-        if self._family.least_squares:
-            eta *= self._scaled.unit
-        if problem.options.offset is not None:
-            eta += problem.options.offset.T
-        return eta
+        return self._scaled.eta(by_row.T.copy())
 
     def _block(self, point: Array, eta: Array) -> Block:
         table, loss = point.T[: self._count], self._family.loss(eta[: self._count])

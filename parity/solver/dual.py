@@ -44,7 +44,7 @@ class Dual:
         return self._other.span(lambdas, before)
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
-        crowded = np.count_nonzero(chosen) > max(3 * self._scaled.problem.n, 300)
+        crowded = np.count_nonzero(chosen) > max(3 * self._scaled.problem.n, 600)
         if crowded and not self._failed and lambdas[-1] > 0:
             attempt = _follow(Restricted(self._scaled, chosen), lambdas, before)
             if attempt is not None:

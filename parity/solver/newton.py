@@ -132,13 +132,15 @@ def _shared_steps(restricted: Restricted, lambdas: Array, before: Block) -> Iter
     family, count = restricted.family, len(lambdas)
     points = restricted.guesses(before, lambdas)
     history = np.empty((count, anderson.MEMORY + 1, 3, points.shape[1]))
-    progress = np.empty((count, 2))
+    progress, worst = np.empty((count, 2)), np.inf
     with np.errstate(all="ignore"):
         eta = restricted.eta(points)
         quadratic = restricted.quadratic(eta[count // 2][None], points[0], lambdas)
         pulls = restricted.pull(family.gradient(eta))
     for turn in range(40):
-        found, origins = quadratic.minimise(lambdas, points, pulls, _SLACK), points
+        # The last steps are judged by their length, so they must be complete.
+        slack = _SLACK / 100 if worst < 1e-8 and restricted.family.grouped else _SLACK
+        found, origins = quadratic.minimise(lambdas, points, pulls, slack), points
         with np.errstate(all="ignore"):
             points, eta = found.points, restricted.eta(found.points)
             gradient = family.gradient(eta)

@@ -27,8 +27,6 @@ class Restricted:
         mask[:, :-1] = chosen[:, self.columns]
         self._index = np.flatnonzero(mask)
         self.terms = terms.reshape(4, -1).take(self._index, axis=1)
-        offset = problem.options.offset
-        self._offset = None if offset is None else np.ascontiguousarray(offset.T)
         #: Residuals over the family's gradient.
         self.factor = float(scaled.residual_factor[0, 0])
         self._sparse = is_sparse(problem.x)
@@ -44,8 +42,7 @@ class Restricted:
         return self._picked(table)
 
     def guesses(self, before: Block, lambdas: Array) -> Array:
-        terms = self.scaled.terms[..., self.columns]
-        return self.points(before.on(self.columns).towards(lambdas, terms))
+        return self.points(self.scaled.guess(before.on(self.columns), lambdas))
 
     def attempt(self, lambdas: Array, points: Array, loss: Array, gradient: Array) -> Attempt:
         table = self._table(points)
@@ -54,12 +51,7 @@ class Restricted:
 
     def eta(self, points: Array) -> Array:
         """(B, K, n)."""
-        eta = self._times(self._table(points))
-        if self.family.least_squares:  # for the others, the unit is 1
-            eta *= self.scaled.unit
-        if self._offset is not None:
-            eta += self._offset
-        return eta
+        return self.scaled.eta(self._times(self._table(points)))
 
     def pull(self, gradient: Array) -> Array:
         """(B, m), from the family's gradient in eta."""

@@ -81,9 +81,7 @@ def _violations(scaled: Scaled, block: Block, small: Scaled, solved: Block) -> A
     problem = scaled.problem
     eta = scaled.design.times(block.slopes)
     drift = eta - small.design.subset(solved.columns).times(solved.slopes)
-    eta = (eta + block.levels[..., None]) * scaled.unit
-    if problem.options.offset is not None:
-        eta += problem.options.offset.T
+    eta = scaled.eta(eta + block.levels[..., None])
     pulls = scaled.design.pull(problem.family.gradient(eta) * scaled.residual_factor)
     pulls -= block.slopes * scaled.terms[L2] * block.lambdas[:, None, None]
     pulls *= _penalised(scaled)

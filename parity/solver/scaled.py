@@ -65,6 +65,32 @@ class Scaled:
     def unpenalised(self) -> Mask:
         return self.usable & (self.terms[L1, 0] == 0) & (self.terms[L2, 0] == 0)
 
+    def eta(self, fitted: Array) -> Array:
+        """The linear predictor, from level + z b, (B, K, n), which it overwrites."""
+        if self.problem.family.least_squares:  # for the others, the unit is 1
+            fitted *= self.unit
+        if self.problem.options.offset is not None:
+            fitted += self.problem.options.offset.T
+        return fitted
+
+    def guess(self, before: "Block", lambdas: Array) -> "Block":
+        """Starting points at the next lambdas: the last trend in log lambda, stopping at zero and
+        at the limits. A block that has those lambdas is its own guess."""
+        known, slopes, levels = before.lambdas, before.slopes, before.levels
+        if len(known) >= len(lambdas) and known[0] == lambdas[0]:
+            return before[: len(lambdas)]
+        back, ahead = max(len(known) - 3, 0), np.zeros((len(lambdas), 1))
+        if known[back] > known[-1] and lambdas[-1] > known[-1] / 100:
+            ahead[:, 0] = np.log(lambdas / known[-1]) / np.log(known[-1] / known[back])
+        guessed = slopes[-1] + ahead[..., None] * (slopes[-1] - slopes[back])
+        along, terms = guessed * slopes[-1], self.terms[..., before.columns]
+        if self.problem.family.grouped:
+            along = along.sum(axis=1, keepdims=True)
+        guessed *= (along > 0) | (terms[L1] == 0)
+        guessed = np.minimum(np.maximum(guessed, terms[LOWER]), terms[UPPER])
+        levels = levels[-1] + ahead * (levels[-1] - levels[back])
+        return Block(lambdas, before.columns, guessed, levels, 0 * lambdas)
+
     def original(self, block: "Block") -> tuple[Array, Array]:
         """A block's intercepts (B, K), and the coefficients of its columns (B, K, w)."""
         columns, penalty = block.columns, self.problem.penalty
@@ -87,13 +113,14 @@ class Scaled:
     def _centred(self, block: "Block") -> "Block":
         """Of the equally good shifts of a column's coefficients for all classes, glmnet's.
 
-        That is a median of 0 under the ungrouped L1 term, and otherwise a mean of 0. Limits and
-        a ridge term leave no such freedom, except at lambda 0.
+        That is a median of 0 under the ungrouped L1 term, and otherwise a mean of 0. Limits, or
+        both terms of the ungrouped penalty together, decide the shift themselves.
         """
         l1, l2, lower, upper = self.terms[:, 0, block.columns]
         slopes, lambdas = block.slopes, block.lambdas[:, None, None]
         by_median = (l1 > 0) & (l2 == 0) & (not self.problem.family.grouped)
-        free = (by_median | (lambdas * (l1 + l2) == 0)) & np.isinf(lower) & np.isinf(upper)
+        flat = lambdas * (l1 + l2) == 0
+        free = (by_median | flat | self.problem.family.grouped) & np.isinf(lower) & np.isinf(upper)
         if not free.any():
             return block
         ranked, k = np.sort(slopes, axis=1), self.problem.k
@@ -131,21 +158,6 @@ class Block:
             shared = columns.take(places, mode="clip") == self.columns
             slopes[..., places[shared]] = self.slopes[..., shared]
         return Block(self.lambdas, columns, slopes, self.levels, self.loss)
-
-    def towards(self, lambdas: Array, terms: Array) -> "Block":
-        """Guesses at the next lambdas: the last trend in log lambda, stopping at zero and at the
-        limits in `terms` (4, K, w). A block that has those lambdas is its own guess."""
-        if len(self.lambdas) >= len(lambdas) and self.lambdas[0] == lambdas[0]:
-            return self[: len(lambdas)]
-        back, last = max(len(self.lambdas) - 3, 0), self.lambdas[-1]
-        ahead = np.zeros((len(lambdas), 1))
-        if self.lambdas[back] > last and lambdas[-1] > last / 100:
-            ahead[:, 0] = np.log(lambdas / last) / np.log(last / self.lambdas[back])
-        levels = self.levels[-1] + ahead * (self.levels[-1] - self.levels[back])
-        slopes = self.slopes[-1] + ahead[..., None] * (self.slopes[-1] - self.slopes[back])
-        slopes[(slopes * self.slopes[-1] <= 0) & (terms[L1] > 0)] = 0
-        np.clip(slopes, terms[LOWER], terms[UPPER], out=slopes)
-        return Block(lambdas, self.columns, slopes, levels, 0 * lambdas)
 
 
 class Null(NamedTuple):

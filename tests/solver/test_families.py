@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from family_examples import EXAMPLES, example
-from solver_examples import worst_kkt
+from solver_examples import hard_problem, worst_kkt
 
 import parity
 from parity.model.problem import Problem
@@ -57,6 +57,15 @@ def test_lasso_coefficients_of_an_even_number_of_classes_have_median_zero():
     path = parity.fit(x, (x + rng.gumbel(size=x.shape)).argmax(axis=1), "multinomial")
     assert path.df[-1] == 4
     np.testing.assert_allclose(np.median(path.coefs, axis=2), 0, atol=1e-15)
+
+
+@pytest.mark.parametrize("seed", [139, 235])
+def test_a_grouped_path_is_as_accurate_as_each_fit_alone(seed):
+    x, y, _ = hard_problem(seed, "multinomial")
+    options = {"family": "multinomial", "type_multinomial": "grouped", "alpha": 0.7}
+    path = parity.fit(x, y, nlambda=40, **options)
+    alone = [parity.fit(x, y, lambdas=[lam], **options).coefs[0] for lam in path.lambdas]
+    assert np.abs((path.coefs - alone) * x.std(axis=0)[:, None]).max() < 1e-8
 
 
 def test_predictions_have_rs_shapes_and_the_users_labels():

@@ -81,10 +81,16 @@ def minimise(
         else:
             _update_pull(lane, origins[origin], pulls[origin])
         report[i, w] = _solve(lane, origins[origin], pulls[origin], slack)
-        report[i, w + 1] = 1.0
-        for a in range(int(state[SIZE])):
-            report[i, w + 1] = min(report[i, w + 1], factor[a, a] ** 2)
+        report[i, w + 1] = _least_pivot(lane)
     return report
+
+
+@part
+def _least_pivot(lane: _Lane) -> float:
+    least = 1.0
+    for a in range(int(lane.state[SIZE])):
+        least = min(least, lane.factor[a, a] ** 2)
+    return least
 
 
 @part
@@ -101,8 +107,8 @@ def _solve(lane: _Lane, origin: Array, origin_pull: Array, slack: float) -> floa
     for turn in range(20 if slack else 100 + 20 * len(b)):
         inside, outside, size = _violations(lane)
         worst, rounding = max(inside, outside), 3e-14 + 4e-16 * size
-        if turn == 0:
-            allowed = slack * worst
+        if turn == 0:  # where curvature is slight, a small violation hides a long move
+            allowed = slack * worst * min(1.0, 300 * _least_pivot(lane))
         elif inside <= max(allowed, rounding) and outside <= rounding:
             break
         before, settled = state[SIZE], inside <= rounding

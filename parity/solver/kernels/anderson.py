@@ -34,6 +34,7 @@ def judge(
             progress[lane, 1] = 10 * error + 1e-6
         elif error < progress[lane, 0]:
             left *= error / progress[lane, 0]
+        left += max(report[lane, m] - 1e-13, 0.0) / report[lane, m + 1]
         if not (error <= NEAR and left <= NEAR):
             solved, stuck = lane, not error < progress[lane, 1]
         progress[lane, 0], progress[lane, 1] = error, 0.7 * progress[lane, 1]
