@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
@@ -94,11 +95,12 @@ def _chromium():
 
 
 @pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which rattler needs too
-def browser():
+def browser(tmp_path_factory):
     """Headless Chromium, as a Playwright Browser."""
     from playwright.sync_api import sync_playwright
 
-    path = _chromium()
+    with FileLock(tmp_path_factory.getbasetemp().parent / "chromium.lock"):  # for pytest -n
+        path = _chromium()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 

@@ -18,7 +18,7 @@ HOSTILE = [
     "`" * 90 + " @someone",
     "\n::error::no\r::warning::no ##[error]no \x1b[2J\x00\x0b\ufffe\u202e ]]> [[ATTACHMENT|/x]]",
 ]
-_FIXED = {"verdict", "change", "source"}  # fields whose words are from a fixed list
+_FIXED = {"verdict", "change", "source", "loose"}  # fields whose words are from a fixed list
 
 
 def solver(faults):
@@ -27,7 +27,8 @@ def solver(faults):
     def fit(x, y, *, alpha, lambdas, standardize):
         if isinstance(fault := faults.get(alpha, 0), Exception):
             raise fault
-        return parity.fit(x, y, alpha=alpha, lambdas=lambdas * (1 + fault), standardize=standardize)
+        path = parity.fit(x, y, alpha=alpha, lambdas=lambdas * (1 + fault), standardize=standardize)
+        return path.intercepts, path.coefs
 
     return fit
 

@@ -75,7 +75,7 @@ def oddities(value, seen, place=()):
         yield from ([*value[:i], odd, *value[i + 1 :]] for odd in oddities(item, seen, (*place, 0)))
 
 
-ODD = {str: ("", "x" * 100_000), int: (-1, 0, 10**400), float: (0.0, -1.7e308, 1.7e308)}
+ODD = {str: ("", "x" * 100_000), int: (-1, 0, 1, 10**400), float: (0.0, -1.7e308, 1.7e308)}
 
 
 def test_odd_content_is_rendered_or_refused(tmp_path):

@@ -1,8 +1,8 @@
 """What a report stores about one mismatch, so that a whole run can be weighed later."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 #: The sign that what remains after a refit is a solver's unfinished work; "small" is no proof.
 Looseness = Literal["glmnet", "sweep", "single-precision", "weak-directions", "small"]
@@ -12,7 +12,8 @@ class Constants(Struct, frozen=True, omit_defaults=True):
     """The numbers that a multiplier may turn out to be."""
 
     alpha: float
-    n: int
+    #: Bounded, since a saved report may be anyone's and n − 1 is divided by.
+    n: Annotated[int, Meta(ge=2, le=2**53)]
     #: The sum of the weights, where there are any.
     weight: float | None = None
     #: The response scale of a Gaussian family.

@@ -142,7 +142,7 @@ function axes(target, height, lambdas, values, label, smallestStep) {
     "svg",
     { width, height, role: "img", "aria-label": target.previousSibling.textContent },
     svg("text", { x: 0, y: height - 6 }, "λ"),
-    ...ticks(y, 5, smallestStep).flatMap((v) => [
+    ...ticks(y, Math.floor(height / 30), smallestStep).flatMap((v) => [
       svg("line", { x1: left, x2: right, y1: y.at(v), y2: y.at(v) }),
       svg("text", { x: left - 6, y: y.at(v) + 4, "text-anchor": "end" }, label(v)),
     ]),
@@ -235,7 +235,13 @@ function start() {
   $("rows").onchange = drawHeatMap;
   $("previous").onclick = () => { page--; drawTable(); };
   $("next").onclick = () => { page++; drawTable(); };
-  onresize = () => { drawHeatMap(); drawCase(); };
+  let width = innerWidth;
+  onresize = () => {
+    if (width === innerWidth) return; // a phone changes its height as it scrolls
+    width = innerWidth;
+    drawHeatMap();
+    drawCase();
+  };
   document.onclick = (event) => {
     const chosen = byId.get(event.target.dataset?.case);
     if (!chosen) return;
