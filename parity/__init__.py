@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from parity.workflows.explain import explain as explain
     from parity.workflows.fit import fit as fit
     from parity.workflows.hunt.run import hunt as hunt
+    from parity.workflows.translate import translate as translate
 
 # Each name loads on first use, so that `import parity` costs nothing and works in a candidate's
 # interpreter, where only NumPy is installed.
@@ -28,6 +29,7 @@ _HOMES = {
     "explain": "parity.workflows.explain",
     "fit": "parity.workflows.fit",
     "hunt": "parity.workflows.hunt.run",
+    "translate": "parity.workflows.translate",
 }
 __all__ = list(_HOMES)
 

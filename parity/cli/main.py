@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from parity.cli import check, explain, fit, hunt, oracle, record, report, study
+from parity.cli import check, explain, fit, hunt, oracle, record, report, study, translate
 from parity.cli.commands import register
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ register(app, "explain", explain.explain)
 register(app, "fit", fit.fit)
 register(app, "study", study.study)
 register(app, "hunt", hunt.hunt)
+register(app, "translate", translate.translate)
 register(app, "report", report.report)
 register(app, "record", record.record)
 

@@ -45,7 +45,8 @@ def read_delimited(stream: BinaryIO) -> Sheet:
     require_shape("it", separators // (width - 1), width)
     stream.seek(body)
     columns = _columns(stream, split.separator, width) if separators else []
-    return Sheet(split.rows[:start], split.rows[start], columns, split.separator != ";")
+    place: dict[str, str | int] = {"sep": split.separator, "skiprows": start}
+    return Sheet(split.rows[:start], split.rows[start], columns, split.separator != ";", place)
 
 
 def _first_lines(stream: BinaryIO) -> list[str]:

@@ -1,6 +1,6 @@
 """Where the table lies in a sheet of text: its header, row names and empty margins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
@@ -25,6 +25,8 @@ class Sheet:
     columns: Sequence[pa.Array]
     #: Whether the kind of file implies that 1.234 is a fraction. One with semicolons does not.
     decimal_point: bool
+    #: Where the header is, as arguments of pandas' read_csv or read_excel.
+    place: Mapping[str, str | int]
     ignored: Sequence[str] = ()
 
 

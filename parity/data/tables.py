@@ -20,7 +20,7 @@ def read_table(path: Path) -> pd.DataFrame:
     """Delimited text, Parquet or xlsx, whatever the file is called.
 
     Columns hold numbers, logicals or text, and missing values stay missing. `attrs["ignored"]`
-    lists what the file has besides the table.
+    lists what the file has besides the table. `attrs["place"]` is `Sheet.place`; Parquet has none.
     """
     try:
         with _open(path) as stream:
@@ -48,12 +48,12 @@ def _open(path: Path) -> BinaryIO:
 
 def _frame(sheet: Sheet) -> pd.DataFrame:
     columns, ignored = named_columns(sheet)
-    decimal_point = sheet.decimal_point
+    decimal_point, place = sheet.decimal_point, sheet.place
     del sheet  # each stage frees the last one's copy of the table
     table = pa.table(typed_columns(columns, decimal_point))
     del columns
     frame: pd.DataFrame = table.to_pandas(use_threads=False)
-    frame.attrs["ignored"] = ignored
+    frame.attrs = {"ignored": ignored, "place": place}
     return frame
 
 

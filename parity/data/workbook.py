@@ -34,7 +34,9 @@ def read_workbook(stream: BinaryIO) -> Sheet:
     body = zip(*rows[start + 1 :], strict=True)
     columns = [pa.array(map(_text, column), pa.string()) for column in body]
     others = [f"sheet {name!r}" for name in names if name != sheet.name]
-    return Sheet(top[:start], top[start], columns, decimal_point=True, ignored=others)
+    first_row, _ = sheet.start or (0, 0)
+    place: dict[str, str | int] = {"sheet_name": sheet.name, "skiprows": first_row + start}
+    return Sheet(top[:start], top[start], columns, decimal_point=True, place=place, ignored=others)
 
 
 def _require_small(stream: BinaryIO) -> None:

@@ -91,9 +91,10 @@ def _command(spec: str, python: str | None, timeout: float) -> Implementation:
 
 def _adapter(name: str, python: str, timeout: float) -> Implementation:
     adapter = adapters.adapter(name)
+    env = {"OMP_NUM_THREADS": "1", **os.environ}  # the jobs already fill the cores
     return Implementation(
         name,
-        partial(Worker, f"{adapters.module_name(name)}:ADAPTER.fit", python, timeout),
+        partial(Worker, f"{adapters.module_name(name)}:ADAPTER.fit", python, timeout, env),
         known=tuple(Known(*limit) for limit in adapter.known),
         package=f"{adapter.distribution} {_installed_version(adapter.distribution, python)}",
     )

@@ -34,9 +34,9 @@ def solve(given: Given, scaled: Scaled) -> Path:
         offsets=given.offset if given.needs_offset else None,
         intercept=given.intercept,
         tol=1e-24,
-        irls_tol=1e-24,
+        irls_tol=1e-22,
         newton_tol=1e-14,
-        max_iters=10_000_000,
+        max_iters=20_000_000 if given.least_squares and given.alpha > 0 else 500_000,
         early_exit=False,
         progress_bar=False,
     )

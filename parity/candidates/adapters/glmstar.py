@@ -26,6 +26,8 @@ def fit(x: Matrix, y: Array, **options: Any) -> dict[str, Any]:
     spec = parse_family(options["family"])
     if options["relax"]:
         raise NotImplementedError("the adapter does not read its relaxed fits")
+    if spec.name == "quasipoisson" and options["lambdas"] is None:
+        raise NotImplementedError("it has only the Poisson, whose path stops by another rule")
     if y.ndim > 1 and spec.name not in ("mgaussian", "cox"):
         raise NotImplementedError("it takes class labels, not columns of counts")
     model = _object_estimator(spec) if spec.link else _estimator(spec.name, y, options)
@@ -42,7 +44,11 @@ def _estimator(family: str, y: Array, options: dict[str, Any]) -> Any:
     from glmnet.cox import CoxFamily
     from glmnet.paths.fastnet import FastNetControl
 
-    control = FastNetControl(thresh=1e-20 if family == "cox" else 1e-24, maxit=10_000_000)
+    # At a tighter threshold than these, rounding can keep it from ever stopping.
+    thresh = 1e-24 if family in ("gaussian", "mgaussian") else 1e-20
+    if family == "cox" and options["lambdas"] is not None and options["lambdas"][-1] == 0:
+        thresh = 1e-16
+    control = FastNetControl(thresh=thresh, maxit=10_000_000)
     model = getattr(glmnet, _ESTIMATORS[family])(control=control)
     model.set_params(df_max=options["dfmax"], pmax=options["pmax"])
     if family == "multinomial":

@@ -18,6 +18,10 @@ def solve(given: Given, scaled: Scaled) -> Path:
         raise NotImplementedError("its only limit is positive=True, for one response")
     if given.needs_factors and (given.alpha < 1 or given.several_outputs):
         raise NotImplementedError("only its single-response lasso has penalty factors")
+    if given.needs_factors and given.intercept and not given.least_squares:
+        raise NotImplementedError("its ProxNewton cannot take WeightedL1 and an intercept")
+    if given.sparse and given.weights is not None:
+        raise NotImplementedError("it cannot take weights with a sparse matrix")
     if given.loss == "mgaussian" and given.alpha < 1:
         raise NotImplementedError("its multi-task penalty has no ridge term")
     datafit, target = _datafit(given, scaled)
@@ -43,7 +47,9 @@ def solve(given: Given, scaled: Scaled) -> Path:
 def _datafit(given: Given, scaled: Scaled) -> tuple[Any, Any]:
     from skglm import datafits
 
-    if given.loss == "gaussian":
+    if given.loss == "gaussian" and given.weights is None:
+        datafit, target = datafits.Quadratic(), scaled.y
+    elif given.loss == "gaussian":
         datafit, target = datafits.WeightedQuadratic(scaled.w), scaled.y
     elif given.weights is not None or (given.two_classes and given.fractional):
         raise NotImplementedError("only its Gaussian datafit takes weights or counts")
@@ -68,7 +74,7 @@ def _solver(given: Given) -> Any:
     from skglm import solvers
 
     if given.loss == "gaussian":
-        solver = solvers.AndersonCD(max_iter=100, tol=1e-12, fit_intercept=given.intercept)
+        solver = solvers.AndersonCD(max_iter=100, tol=1e-13, fit_intercept=given.intercept)
     elif given.loss == "mgaussian":
         solver = solvers.MultiTaskBCD(max_iter=100, tol=1e-12, fit_intercept=given.intercept)
     else:

@@ -21,12 +21,15 @@ def solve(given: Given, scaled: Scaled) -> Path:
     else:
         exog, factors = scaled.z, scaled.v
     model = _model(given, scaled, exog)
+    l1_share = scaled.mixing
+    if given.alpha == 0 and given.loss != "gaussian":
+        l1_share = 1e-300  # exactly 0 selects a ridge solver whose tolerance cannot be set
     found, path = None, []
     for strength in scaled.strengths:
         # With the default zero_tol, a coefficient that is zero after two sweeps stays zero.
         found = model.fit_regularized(
             alpha=strength * factors,
-            L1_wt=scaled.mixing,
+            L1_wt=l1_share,
             start_params=found,
             zero_tol=0,
             cnvrg_tol=1e-10,
