@@ -149,6 +149,10 @@ fit_glmnet <- function(x, y, args, tight) {
       outcome$notes <- "the first lambda of a short path is mislabelled, so it was read from a longer one"
     }
   }
+  if (identical(args$family, "mgaussian") && ncol(as.matrix(y)) == 1) { # or coef() would fail
+    fit$beta <- list(y = fit$beta)
+    fit$a0 <- rbind(y = fit$a0)
+  }
   coefs <- by_lambda(fit$beta)
   intercepts <- if (is.null(fit$a0)) 0 * fit$dev.ratio else t(fit$a0)
   # An mgaussian fit with no nonzero coefficient holds a function in `df`.
@@ -164,6 +168,7 @@ coef_at <- function(fit, s, gamma) {
 }
 
 predict_at <- function(fit, x, s, type, offset) {
+  if (is.list(fit$beta) && !is.null(offset)) offset <- as.matrix(offset)
   found <- suppressWarnings(predict(fit, newx = x, s = s, type = type, newoffset = offset))
   array(as.numeric(found), if (length(dim(found)) == 3) dim(found) else c(nrow(x), length(s)))
 }

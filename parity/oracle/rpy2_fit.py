@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from parity.model.certificate import OPTIMAL, certify
-from parity.model.options import DEFAULTS
 from parity.model.problem import Problem
 from parity.model.spelling import parse_family
 from parity.oracle.reformulations import Call, restated, two_columns, with_zero_column
@@ -15,7 +14,6 @@ from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
 _OUT_OF_PASSES = "a fit ran out of passes"
 _UNSETTLED = "algorithm did not converge"
-_ROUNDS = (30, 200)
 
 
 class GlmnetFit:
@@ -24,7 +22,6 @@ class GlmnetFit:
     def __init__(self, x: Any, y: Any, *, tight: bool, **options: Any) -> None:
         call = _prepared(x, y, options, tight)
         self._p, self._absorbed, self._is_cox = x.shape[1], call.absorbed, _is_cox(call)
-        self.rounds = options.get("rounds")
         outcome, self.notes, self.failure = _run("fit_glmnet", call, tight)
         #: Whether glmnet said that it could not converge as tightly as it was first asked to.
         self.strained = outcome["loosened"][0] or any(_UNSETTLED in note for note in self.notes)
@@ -41,8 +38,6 @@ class GlmnetFit:
         if self.failure and np.isinf(self.lambdas[0]):  # a placeholder, whose shapes are arbitrary
             self.intercepts = self.coefs = self.lambdas = np.empty(0)
             return
-        if options["family"] == "mgaussian":  # a single response has no axis of its own in R
-            self.coefs = np.atleast_3d(self.coefs)
         shape = (len(self.lambdas), *self.coefs.shape[2:])
         self.intercepts = to_numpy(outcome["intercepts"]).reshape(shape) - self._absorbed
 
@@ -59,9 +54,19 @@ class GlmnetFit:
         return to_numpy(call_r("predict_at", self._fit, x, s, type, offset))
 
 
+def _rounds(options: dict[str, Any]) -> tuple[int, ...]:
+    """Without a canonical link, glmnet's reweighting is slow, and its test on the objective ends it
+    1e-8 short. A fixed number of rounds does better: these are the numbers to try."""
+    spec = parse_family(options["family"])
+    canonical = spec.link in (None, "identity", "logit") or spec.name.endswith("poisson")
+    return () if canonical else (30, 200)
+
+
 def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
-    if fit := _by_rounds(x, y, options):
-        return fit
+    for rounds in _rounds(options):
+        fit = GlmnetFit(x, y, tight=True, rounds=rounds, **options)
+        if not fit.failure and _is_optimal(x, y, options, fit):
+            return fit
     fit = GlmnetFit(x, y, tight=True, **options)
     if fit.strained and not fit.failure and not _is_optimal(x, y, options, fit):
         fit.failure = "it did not converge tightly"
@@ -69,19 +74,13 @@ def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
 
 
 def _tight_cv(x: Any, y: Any, **options: Any) -> dict[str, Any]:
-    fitting = {name: value for name, value in options.items() if name in DEFAULTS}
-    fit = _by_rounds(x, y, fitting)
-    return _cv(x, y, tight=True, rounds=fit and fit.rounds, **options)
-
-
-def _by_rounds(x: Any, y: Any, options: dict[str, Any]) -> GlmnetFit | None:
-    """Without a canonical link, glmnet's reweighting is slow, and its test on the objective ends it
-    1e-8 short. A fixed number of rounds usually ends on the optimum: this is that fit, if so."""
-    spec = parse_family(options["family"])
-    if spec.link in (None, "identity", "logit") or spec.name.endswith("poisson"):
-        return None
-    fits = (GlmnetFit(x, y, tight=True, rounds=rounds, **options) for rounds in _ROUNDS)
-    return next((fit for fit in fits if not fit.failure and _is_optimal(x, y, options, fit)), None)
+    """Scores have no certificate, so the rounds are enough once they confirm glmnet's own test."""
+    found = tested = _cv(x, y, tight=True, **options)
+    for rounds in () if tested["failure"] else _rounds(options):
+        found = _cv(x, y, tight=True, rounds=rounds, **options)
+        if found["failure"] or abs(found["cvm"].sum() / tested["cvm"].sum() - 1) < 3e-8:
+            break
+    return found
 
 
 def _is_optimal(x: Any, y: Any, options: dict[str, Any], fit: GlmnetFit) -> bool:

@@ -90,7 +90,10 @@ def test_mgaussian_takes_a_single_response(glmnet):
     x, y, options = example("gaussian", weighted=True)
     options |= {"family": "mgaussian", "alpha": 0.5, "lambdas": LAMBDAS}
     ours = solve(Problem.build(x, y, **options))
-    assert_allclose(ours.coefs, glmnet(x, y, **options).coefs, atol=1e-10)
+    theirs = glmnet(x, y, queries=Queries(np.array([0.02]), ("link",)), **options).arrays
+    assert_allclose(ours.interpolate([0.02]), theirs["interpolated"], atol=1e-10)
+    link = ours.predict(x[:6], offset=options["offset"][:6])
+    assert_allclose(np.moveaxis(link, -1, 0), theirs["link"])
 
 
 def test_nearly_separable_classes_converge_tightly(glmnet):
