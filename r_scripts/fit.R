@@ -40,8 +40,8 @@ sparse_matrix <- function(data, indices, indptr, shape) {
 
 # Convergence --------------------------------------------------------------------------------------
 
-# glmnet's error shrinks as the square root of thresh. At too small a value rounding can keep it from
-# ever stopping, so a fit that runs out of passes is tried again with the next settings.
+# glmnet's error shrinks as the square root of thresh. At too small a value rounding can keep it
+# from ever stopping, so a fit that runs out of passes is tried again with the next settings.
 tight_attempts <- function(x, args) {
   attempts <- function(thresh, maxit) Map(list, thresh = thresh, maxit = maxit)
   name <- if (is.character(args$family)) args$family else args$family$family
@@ -142,11 +142,13 @@ fit_glmnet <- function(x, y, args, tight) {
     return(outcome)
   }
   if (is.null(args[["lambda"]]) && length(fit$lambda) <= 2 && is.finite(fit$lambda[1])) {
-    longer <- modifyList(args, list(nlambda = 3, lambda.min.ratio = 0.99, dfmax = NULL, pmax = NULL))
+    three <- list(nlambda = 3, lambda.min.ratio = 0.99, dfmax = NULL, pmax = NULL)
+    longer <- modifyList(args, three)
     first <- converged(glmnet, x, y, longer, tight)$value$lambda[1]
     if (!isTRUE(fit$lambda[1] < 2 * first)) { # the label is 9.9e35 times the scale of y
       fit$lambda[1] <- first
-      outcome$notes <- "the first lambda of a short path is mislabelled, so it was read from a longer one"
+      outcome$notes <-
+      "the first lambda of a short path is mislabelled, so it was read from a longer one"
     }
   }
   if (identical(args$family, "mgaussian") && ncol(as.matrix(y)) == 1) { # or coef() would fail
@@ -180,7 +182,9 @@ CHOSEN <- c("lambda.min", "lambda.1se", "gamma.min", "gamma.1se")
 cv_glmnet <- function(x, y, args, tight) {
   if (tight && identical(args$cox.ties, "efron")) {
     efron <- list(cox.ties = "efron")
-    outcome <- with_defaults("glmnet", "coxnet.deviance", efron, converged(cv.glmnet, x, y, args, tight))
+    outcome <- with_defaults(
+      "glmnet", "coxnet.deviance", efron, converged(cv.glmnet, x, y, args, tight)
+    )
     outcome$notes <- "cv.glmnet scores Efron fits by Breslow's deviance, so it was given Efron's"
   } else {
     outcome <- converged(cv.glmnet, x, y, args, tight)
