@@ -131,7 +131,8 @@ def throughput() -> str:
         len(json.loads(Path(f"{n}.json").read_text())["cases"]) for n in ("core", "tenfold")
     )
     extra = warm("parity check tenfold.toml") - warm("parity check")
-    return f"Recorded checks: {(large - small) / extra:,.0f} cases a second ({small} and {large:,} cases)."
+    rate = (large - small) / extra
+    return f"Recorded checks: {rate:,.0f} cases a second, from runs of {small} and {large:,}."
 
 
 def live_against_a_loop() -> str:
@@ -140,8 +141,8 @@ def live_against_a_loop() -> str:
         loop = float([glmnet.answer(*case.load()) for case in [*cases, cases[0]]][-1].notes[-1])
     ours = once("parity check all --oracle live")
     return (
-        f"`check all --oracle live`: {ours:.1f} s for {len(cases):,} cases. glmnet's own time on them "
-        f"in one rpy2 loop is {loop:.1f} s, so the check takes {ours / loop:.2f} times as long."
+        f"`check all --oracle live`: {ours:.1f} s for {len(cases):,} cases. In one rpy2 loop, "
+        f"glmnet's own time on them is {loop:.1f} s: a ratio of {ours / loop:.2f}."
     )
 
 

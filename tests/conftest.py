@@ -94,7 +94,7 @@ def _chromium():
     return None
 
 
-@pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which rattler needs too
+@pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     """Headless Chromium, as a Playwright Browser."""
     from playwright.sync_api import sync_playwright

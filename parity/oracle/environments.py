@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,8 +115,6 @@ def _prefix(version: str) -> Path:
 
 
 def _build(version: str, prefix: Path) -> None:
-    import asyncio
-
     import rattler
 
     async def build() -> None:
@@ -130,12 +129,24 @@ def _build(version: str, prefix: Path) -> None:
     print(f"Installing R and glmnet {version} into {prefix} (once; 400 MB)", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
     try:
-        asyncio.run(build())
+        _run_to_end(build())
         _quote_paths(prefix)
         (prefix / _COMPLETE).touch()
     except BaseException:
         shutil.rmtree(prefix, ignore_errors=True)
         raise
+
+
+def _run_to_end(work: Coroutine[None, None, None]) -> None:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(work)  # on this thread, where Ctrl-C cancels it
+    with ThreadPoolExecutor(1) as pool:  # a notebook already has a loop on this one
+        return pool.submit(asyncio.run, work).result()
 
 
 def _quote_paths(prefix: Path) -> None:

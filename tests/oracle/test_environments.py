@@ -1,5 +1,7 @@
+import asyncio
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -7,15 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from parity.errors import InputError
+from parity import check
+from parity.errors import InputError, OracleUnavailable
 from parity.oracle import environments
 
 PARITY = Path(sys.executable).with_name("parity")
 
 
-def parity(*arguments, program=(PARITY,), **variables):
+def parity(*arguments, **variables):
     env = os.environ | {name: str(value) for name, value in variables.items()}
-    return subprocess.run([*program, *arguments], env=env, capture_output=True, text=True)
+    return subprocess.run([PARITY, *arguments], env=env, capture_output=True, text=True)
 
 
 def test_installs_survive_interruption_and_each_other(tmp_path):
@@ -48,9 +51,33 @@ def test_an_oracle_that_cannot_be_installed_is_exit_3(tmp_path):
     assert "PASS" not in done.stdout and "Traceback" not in done.stderr
 
 
-def test_a_version_that_does_not_exist_leaves_nothing(tmp_path):
-    done = parity("oracle", "install", "0.0-1", PARITY_CACHE_DIR=tmp_path)
-    assert done.returncode == 3 and not (tmp_path / "r" / "glmnet-0.0-1").exists()
+def test_a_version_that_does_not_exist_leaves_nothing_even_from_a_notebook(tmp_path, monkeypatch):
+    async def cell():
+        environments.install("0.0-1")
+
+    monkeypatch.setenv("PARITY_CACHE_DIR", str(tmp_path))
+    with pytest.raises(OracleUnavailable, match="r-glmnet"):
+        asyncio.run(cell())
+    assert not (tmp_path / "r" / "glmnet-0.0-1").exists()
+
+
+def test_with_no_network_recordings_work_and_live_is_exit_3(tmp_path):
+    with socket.socket() as closed:  # bound but not listening, so it refuses every connection
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        offline = {"HTTPS_PROXY": proxy, "https_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+        offline |= {"PARITY_CACHE_DIR": tmp_path, "RATTLER_CACHE_DIR": tmp_path / "packages"}
+        assert parity("check", "-k", "candy", **offline).returncode == 0
+        done = parity("check", "--oracle", "live", "-j", "1", **offline)
+    assert done.returncode == 3 and "conda-forge to be reachable" in done.stderr
+
+
+def test_system_is_the_r_that_this_interpreter_finds(monkeypatch):
+    theirs = environments.environment("4.1-10")
+    monkeypatch.setattr(sys, "executable", str(theirs.python))
+    monkeypatch.setenv("R_HOME", theirs.variables["R_HOME"])
+    report = check(k="warpbreaks", glmnet="system", jobs=1)
+    assert report.passed and (report.oracle.source, report.oracle.glmnet) == ("live", "4.1-10")
 
 
 def test_a_missing_system_r_is_exit_3_with_the_remedy():
