@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import os
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -60,7 +59,7 @@ def hunt(
     """
     if cases is None and seconds is None:
         seconds = DEFAULT_SECONDS
-    budget = _validated(Budget(seed, cases, time.monotonic(), seconds, sample))
+    budget = _validated(Budget(seed, cases, seconds, sample))
     asked = [str(known(name)) for name in ([family] if isinstance(family, str) else family)]
     _require_writable(Path(out))
     given = {"python": python, "timeout": timeout, "tolerance": tolerance, "glmnet": glmnet}

@@ -32,20 +32,15 @@ _LARGE = 3000  # rows × columns × lambdas
 class Budget:
     seed: int
     cases: int | None
-    #: On the clock of `time.monotonic`.
-    start: float
     seconds: float | None
     #: The share of passing problems that go to glmnet all the same.
     sample: float
     #: The wait for a large problem, after which it is left: being slow on it is no fault.
     large_timeout: float | None = None
 
-    def elapsed(self) -> float:
-        return time.monotonic() - self.start
-
-    def used(self, done: int) -> tuple[int, int]:
+    def used(self, done: int, elapsed: float) -> tuple[int, int]:
         """So many of so many: problems where their number is set, and otherwise seconds."""
-        return (done, self.cases) if self.cases else (int(self.elapsed()), round(self.seconds or 0))
+        return (done, self.cases) if self.cases else (int(elapsed), round(self.seconds or 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +93,11 @@ def search(
     numbers = itertools.count(1) if budget.cases is None else iter(range(1, budget.cases + 1))
     done: list[Searched] = []
     failures: list[Failure] = []
+    start, stopped = time.monotonic(), threading.Event()
 
     def over() -> bool:
         # After a failure, half of the time is left for shrinking it.
-        spent = budget.elapsed() * (2 if failures else 1)
+        spent = (time.monotonic() - start) * (2 if failures else 1)
         late = bool(done) and budget.seconds is not None and spent >= budget.seconds
         return late or len(failures) >= ENOUGH or any(f.examined.timed_out for f in failures)
 
@@ -112,12 +108,11 @@ def search(
                 done.append(found := search_one(lane.examiner, supports, budget, number))
                 failures.extend([found.failure] if found.failure else [])
                 if progress:
-                    progress(*budget.used(len(done)))
+                    progress(*budget.used(len(done), time.monotonic() - start))
         finally:
             stopped.set()
         lane.busy = False
 
-    stopped = threading.Event()
     spread(work, [_Lane(examiner, stopped) for examiner in examiners], range(len(examiners)))
     last = sorted(failure.number for failure in failures)[ENOUGH - 1 : ENOUGH]
     return sorted(done, key=lambda found: found.number)[: last[0] if last else None]
