@@ -157,6 +157,18 @@ def shifted_offset(call: Call) -> Call | None:
     )
 
 
+def lighter_weights(call: Call) -> Call | None:
+    """Only the ratios of the weights matter."""
+    options, w = call.options, _weights(call)
+    if "binomial(" not in options["family"] or options["offset"] is None or w.max() <= 1000:
+        return None
+    given = np.ones(len(w)) if options["weights"] is None else options["weights"]
+    return call.but(
+        "large weights derail the null model beside an offset, so they were scaled down",
+        options=options | {"weights": given / w.max()},
+    )
+
+
 #: Applied in this order to the reference, and never to glmnet as a candidate.
 REFORMULATIONS: tuple[Callable[[Call], Call | None], ...] = (
     zeroed_constants,
@@ -166,6 +178,7 @@ REFORMULATIONS: tuple[Callable[[Call], Call | None], ...] = (
     weighted_rows_only,
     exact_step,
     shifted_offset,
+    lighter_weights,
 )
 
 

@@ -20,6 +20,12 @@ HUNTED = {
         [1, 2, 3, 4],
         {"nlambda": 3, "lower_limits": [0, -1], "upper_limits": [0, 1]},
     ),
+    "heavy weights beside an offset": (
+        "match",
+        [[0], [1], [2], [3]],
+        [0, 1, 0, 1],
+        {"family": "binomial()", "weights": [1e6] * 4, "offset": [1, 0, 2, 0], "nlambda": 3},
+    ),
     "glmnet's Cox fit runs into a limit": (
         "glmnet-off",
         [[2], [-0.04], [0], [0]],
