@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 
 import parity
 from parity.candidates.answer import Answer
@@ -110,6 +111,7 @@ FITS = [
     *fit("statsmodels adelie", "label", "binomial(link=probit)"),
     *fit("statsmodels glum", "label", "binomial(link=cloglog)"),
     *fit("skglm", "count", "poisson"),
+    *fit("statsmodels", "count", "poisson", weights="start"),
     *fit(f"sklearn {GLMS}", "count", "poisson", alpha=0, offset="known"),
     *fit("sklearn statsmodels glum skglm", "amount", "Gamma(link=log)", alpha=0),
     *fit("statsmodels glum", "count", "negative.binomial(theta=3)"),
@@ -180,6 +182,7 @@ def read_by_the_code(data):
 ROWS = [[1.5, 0.25, 0, 1], [2.5, 1.75, 1, 0], [4, 2.5, 0, 0], [3.5, 4.125, 1, 1], [7, 5, 1, 1]]
 
 
+@pytest.mark.filterwarnings("ignore::pandas.errors.ParserWarning")
 @pytest.mark.parametrize(
     "text",
     [
@@ -204,6 +207,16 @@ def test_parquet_and_dataframes(tmp_path):
     frame = pd.read_csv(io.StringIO(CLEAN))
     frame.to_parquet(file := tmp_path / "table.parquet")
     assert read_by_the_code(file) == read_by_the_code(frame) == ROWS
+
+
+def test_a_workbook_with_margins_and_a_title(tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    with xlsxwriter.Workbook(file := tmp_path / "table.xlsx") as book:
+        book.add_worksheet("empty")
+        sheet = book.add_worksheet("trial")
+        for i, row in enumerate([["Trial 7"], [], list(frame), *frame.to_numpy().tolist()], 2):
+            sheet.write_row(i, 1, row)
+    assert read_by_the_code(file) == ROWS
 
 
 def test_a_file_that_pandas_would_misread_is_refused(tmp_path):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.candidates.adapters.mapping import Mapped, Path, Scaled
 from parity.candidates.adapters.settings import Given
 
@@ -12,15 +12,16 @@ from parity.candidates.adapters.settings import Given
 def solve(given: Given, scaled: Scaled) -> Path:
     import adelie
 
+    if given.limited and given.several_outputs:
+        raise NotImplementedError("its box constraint fails erratically on a group of several")
     glm = _family(given, scaled)
     if given.several_outputs:
         outputs = scaled.y.shape[1]
         path = scaled.strengths / outputs  # adelie averages its loss over the outputs
     else:
-        outputs, path = 1, scaled.strengths
+        path = scaled.strengths
     if given.limited:
-        limits = zip(scaled.lower, scaled.upper, strict=True)
-        boxes = [adelie.constraint.box(*np.outer(pair, np.ones(outputs))) for pair in limits]
+        boxes = list(map(adelie.constraint.box, scaled.lower[:, None], scaled.upper[:, None]))
     else:
         boxes = None
     matrix = adelie.matrix.sparse(scaled.z) if given.sparse else scaled.z
@@ -78,4 +79,11 @@ def _family(given: Given, scaled: Scaled) -> Any:
     return glm
 
 
-ADAPTER = Adapter("adelie", Mapped(solve))
+KNOWN = (
+    Limit(
+        "family:multinomial and (alpha:0 or type_multinomial:grouped)",
+        "its multinomial fit stops before a shift common to all classes has settled",
+        0.02,
+    ),
+)
+ADAPTER = Adapter("adelie", Mapped(solve), KNOWN)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.model.arrays import Array, Matrix, is_sparse
 
 _SAME_NAMES = (
@@ -50,5 +50,17 @@ def _arguments(x: Matrix, y: Array, options: dict[str, Any]) -> dict[str, Any]:
     return {**same, "lambda_": options["lambdas"], "thresh": 1e-24, "maxit": 10_000_000}
 
 
+KNOWN = (
+    Limit(
+        "options/mixed and penalty_factor:x2_10_x5_inf",
+        "an infinite penalty factor spoils the other factors, where glmnet excludes the column",
+        1.0,
+    ),
+    Limit(
+        "cv/mtcars and folds:16",
+        "with under three rows in a fold, it does not score each row as a fold",
+        0.05,
+    ),
+)
 fit.cv = cv  # type: ignore[attr-defined]
-ADAPTER = Adapter("glmnet-rs", fit)
+ADAPTER = Adapter("glmnet-rs", fit, KNOWN)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.model.arrays import Array, Matrix
 from parity.model.spelling import FamilySpec, parse_family
 
@@ -17,15 +17,13 @@ _ESTIMATORS = {
     "cox": "CoxNet",
 }
 _SAME_NAMES = (
-    *("alpha", "nlambda", "lambda_min_ratio", "standardize"),
+    *("alpha", "nlambda", "lambda_min_ratio", "standardize", "relax"),
     *("penalty_factor", "lower_limits", "upper_limits", "exclude"),
 )
 
 
 def fit(x: Matrix, y: Array, **options: Any) -> dict[str, Any]:
     spec = parse_family(options["family"])
-    if options["relax"]:
-        raise NotImplementedError("the adapter does not read its relaxed fits")
     if spec.name == "quasipoisson" and options["lambdas"] is None:
         raise NotImplementedError("it has only the Poisson, whose path stops by another rule")
     if y.ndim > 1 and spec.name not in ("mgaussian", "cox"):
@@ -36,7 +34,17 @@ def fit(x: Matrix, y: Array, **options: Any) -> dict[str, Any]:
     model.set_params(lambda_values=options["lambdas"], fit_intercept=intercept)
     table, roles = _response_table(y, options)
     model.set_params(**roles).fit(x, table)
-    return {"lambdas": model.lambda_values_, "intercepts": model.intercepts_, "coefs": model.coefs_}
+
+    def interpolate(s: Array, gamma: float = 1.0) -> Array:
+        coefs, intercepts = model.interpolate_coefs(s, gamma=gamma)
+        return np.concatenate([intercepts[:, None], coefs], axis=1)
+
+    return {
+        "lambdas": model.lambda_values_,
+        "intercepts": model.intercepts_,
+        "coefs": model.coefs_,
+        "interpolate": interpolate,
+    }
 
 
 def _estimator(family: str, y: Array, options: dict[str, Any]) -> Any:
@@ -46,7 +54,8 @@ def _estimator(family: str, y: Array, options: dict[str, Any]) -> Any:
 
     # At a tighter threshold than these, rounding can keep it from ever stopping.
     thresh = 1e-24 if family in ("gaussian", "mgaussian") else 1e-20
-    if family == "cox" and options["lambdas"] is not None and options["lambdas"][-1] == 0:
+    lambdas = options["lambdas"]
+    if family == "cox" and (options["relax"] or (lambdas is not None and lambdas[-1] == 0)):
         thresh = 1e-16
     control = FastNetControl(thresh=thresh, maxit=10_000_000)
     model = getattr(glmnet, _ESTIMATORS[family])(control=control)
@@ -102,4 +111,26 @@ def _names(role: str, values: Array) -> list[str]:
     return [f"{role}{k}" for k in range(values.shape[1])] if values.ndim > 1 else [role]
 
 
-ADAPTER = Adapter("glmstar", fit)
+KNOWN = (
+    Limit(
+        "options/constant and family:gaussian-object and standardize:true",
+        "GLMNet standardizes a constant column to NaN, and raises",
+        None,
+    ),
+    Limit(
+        "options/constant and family:gaussian-object and standardize:false and intercept:false",
+        "GLMNet fits a constant column, where glmnet leaves it at 0",
+        1.0,
+    ),
+    Limit(
+        "multinomial/mixed-classes and penalty_factor:x3_0 and lower_limits:0 and not grouped",
+        "like glmnet, it cannot fit an unpenalised multinomial column with a limit",
+        None,
+    ),
+    Limit(
+        "family-objects/mixed-amounts and intercept:false and lower_limits:-0.1",
+        "GLMNet stops short of the gamma optimum where a limit binds",
+        2e-3,
+    ),
+)
+ADAPTER = Adapter("glmstar", fit, KNOWN)

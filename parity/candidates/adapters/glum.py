@@ -1,6 +1,6 @@
 """glum: every single-response GLM but the probit, with penalty factors, limits and offsets."""
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.candidates.adapters.mapping import Mapped, Path, Scaled
 from parity.candidates.adapters.settings import Given
 
@@ -39,4 +39,11 @@ def solve(given: Given, scaled: Scaled) -> Path:
     return b0, b
 
 
-ADAPTER = Adapter("glum", Mapped(solve))
+KNOWN = (
+    Limit(
+        "core/duplicate and alpha:0.9",
+        "its coordinate descent runs out of passes while sharing a coefficient between two copies",
+        0.0001,
+    ),
+)
+ADAPTER = Adapter("glum", Mapped(solve), KNOWN)

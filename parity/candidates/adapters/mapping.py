@@ -166,8 +166,6 @@ def _scale_columns(
 
 
 def _limits(given: Given, used: Mask, scale: Array, y_scale: Any) -> tuple[Array, Array]:
-    if given.limited and given.standardize_response and not given.positive:
-        raise NotImplementedError("with standardize_response, its only limit can be 0")
     if given.lower_limits is None:
         lower = np.full(used.sum(), -np.inf)
     else:
@@ -176,7 +174,7 @@ def _limits(given: Given, used: Mask, scale: Array, y_scale: Any) -> tuple[Array
         upper = np.full(used.sum(), np.inf)
     else:
         upper = given.upper_limits[used] * scale
-    if given.limited and given.least_squares and not given.standardize_response:
+    if given.limited and given.loss == "gaussian":
         lower, upper = lower / y_scale, upper / y_scale
     return lower, upper
 

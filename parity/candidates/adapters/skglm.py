@@ -74,7 +74,7 @@ def _solver(given: Given) -> Any:
     from skglm import solvers
 
     if given.loss == "gaussian":
-        solver = solvers.AndersonCD(max_iter=100, tol=1e-13, fit_intercept=given.intercept)
+        solver = solvers.AndersonCD(max_iter=100, tol=1e-12, fit_intercept=given.intercept)
     elif given.loss == "mgaussian":
         solver = solvers.MultiTaskBCD(max_iter=100, tol=1e-12, fit_intercept=given.intercept)
     else:

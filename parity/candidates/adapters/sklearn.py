@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.candidates.adapters.mapping import Mapped, Path, Scaled
 from parity.candidates.adapters.settings import Given
 
@@ -105,4 +105,10 @@ def _log_link(given: Given, scaled: Scaled) -> Path:
     return b0, b
 
 
-ADAPTER = Adapter("scikit-learn", Mapped(solve, takes_factors=False))
+_SAGA = "saga, its only elastic-net logistic solver, is slow on unscaled or uncentred columns"
+KNOWN = (
+    Limit("multinomial/ and standardize:false and not (alpha:0 or grouped or 0.3_0.1)", _SAGA, 0.2),
+    Limit("binomial/birthwt and standardize:false and not alpha:0", _SAGA, 1e-05),
+    Limit("(sparse/birthwt or sparse/esoph) and not alpha:0", _SAGA, 0.2),
+)
+ADAPTER = Adapter("scikit-learn", Mapped(solve, takes_factors=False), KNOWN)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.candidates.adapters.mapping import Mapped, Path, Scaled
 from parity.candidates.adapters.settings import Given
 
@@ -53,10 +53,14 @@ def _model(given: Given, scaled: Scaled, exog: Any) -> Any:
     if given.loss == "cox":
         if given.weights is not None:
             raise NotImplementedError("PHReg has no weights")
+        if given.cox_ties == "efron":
+            raise NotImplementedError(
+                "PHReg.fit_regularized uses Breslow's ties, whatever is asked"
+            )
         # PHReg has a row at risk at its entry time, and glmnet just after it.
         entry = np.nextafter(scaled.y[:, 0], np.inf) if given.y_columns == 3 else None
         time, status = scaled.y[:, -2:].T
-        return sm.PHReg(time, exog, status, entry, given.strata, given.offset, given.cox_ties)
+        return sm.PHReg(time, exog, status, entry, given.strata, given.offset)
     if given.loss == "binomial":
         family = sm.families.Binomial()
     elif given.loss == "probit":
@@ -71,8 +75,18 @@ def _model(given: Given, scaled: Scaled, exog: Any) -> Any:
         family = sm.families.NegativeBinomial(alpha=1 / given.theta)
     else:
         raise NotImplementedError(f"it has no penalised {given.loss} regression")
-    # The loss is divided by n, so the weights must sum to n.
-    return sm.GLM(scaled.y, exog, family, offset=given.offset, var_weights=scaled.w * len(exog))
+    # The loss is divided by n, so the weights must sum to n. A weight of 0 would give NaN.
+    kept = scaled.w > 0
+    shift = given.offset[kept] if given.needs_offset else None
+    return sm.GLM(
+        scaled.y[kept], exog[kept], family, shift, var_weights=scaled.w[kept] * kept.sum()
+    )
 
 
-ADAPTER = Adapter("statsmodels", Mapped(solve))
+_SLOW = "on collinear columns, its coordinate descent is still moving after 2,000 sweeps"
+KNOWN = (
+    Limit("core/longley and not alpha:0", _SLOW, 0.2),
+    Limit("core/duplicate and (alpha:0.1 or alpha:0.5 or alpha:0.9)", _SLOW, 0.002),
+    Limit("core/warpbreaks and one_hot:true and alpha:0.5", _SLOW, 2e-05),
+)
+ADAPTER = Adapter("statsmodels", Mapped(solve), KNOWN)
