@@ -99,7 +99,9 @@ class Examiner:
     def _screen(self, problem: Problem, ours: Solution) -> bool:
         """Whether the certificate alone puts the answer well within tolerance of the optimum."""
         asked, enough = problem.options.lambdas, self.tolerance / 4
-        if asked is not None and not np.array_equal(asked, ours.lambdas):
+        if asked is not None and not (
+            len(asked) == len(ours) and np.allclose(asked, ours.lambdas, rtol=ROUNDING, atol=0)
+        ):
             return False
         kkt = _kkt(problem, ours)
         if kkt.max() > enough or not (doubtful := kkt > ROUNDING).any():
