@@ -42,11 +42,14 @@ sparse_matrix <- function(data, indices, indptr, shape) {
 
 # glmnet's error shrinks as the square root of thresh. At too small a value rounding can keep it
 # from ever stopping, so a fit that runs out of passes is tried again with the next settings.
-tight_attempts <- function(x, args) {
+tight_attempts <- function(x, y, args) {
   attempts <- function(thresh, maxit) Map(list, thresh = thresh, maxit = maxit)
   name <- if (is.character(args$family)) args$family else args$family$family
   if (name %in% c("gaussian", "mgaussian")) {
-    return(attempts(c(1e-28, 1e-24), c(round(min(2e7, max(1e6, 4e9 / prod(dim(x))))), 1e7)))
+    # The family object measures thresh in the units of y², where the others make it relative.
+    unit <- if (is.character(args$family)) 1 else mean((y - args$intercept * mean(y))^2)
+    thresh <- c(1e-28, 1e-24) * if (unit > 0) min(unit, 1) else 1
+    return(attempts(thresh, c(round(min(2e7, max(1e6, 4e9 / prod(dim(x))))), 1e7)))
   }
   # At lambda 0, version 5's Cox fit is exact by 1e-16, and below that it never stops.
   if (name == "cox" && IS_5 && (args$relax || any(args[["lambda"]] == 0))) {
@@ -115,7 +118,7 @@ run <- function(fitter, x, y, args, convergence) {
 # The first attempt that converges. If none does, the tightest, whose finished lambdas are the best.
 converged <- function(fitter, x, y, args, tight) {
   tightest <- NULL
-  for (convergence in if (tight) tight_attempts(x, args) else list(list())) {
+  for (convergence in if (tight) tight_attempts(x, y, args) else list(list())) {
     outcome <- c(run(fitter, x, y, args, convergence), loosened = !is.null(tightest))
     if (!outcome$out_of_passes) {
       return(outcome)

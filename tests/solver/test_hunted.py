@@ -20,6 +20,12 @@ HUNTED = {
         [1, 2, 3, 4],
         {"nlambda": 3, "lower_limits": [0, -1], "upper_limits": [0, 1]},
     ),
+    "a family object with a tiny y": (
+        "match",
+        [[2, 1], [0, 0], [1, 1]],
+        [4e-9, 0, 0],
+        {"family": "gaussian()", "nlambda": 3},
+    ),
     "heavy weights beside an offset": (
         "match",
         [[0], [1], [2], [3]],

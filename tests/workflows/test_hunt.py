@@ -230,6 +230,13 @@ def test_a_difference_that_double_precision_cannot_decide_is_no_finding(one_r):
     assert examiner(refusing).examine(mixed).status == "failed"
 
 
+def test_a_path_that_glmnet_ends_by_counting_dust_is_no_finding(one_r):
+    a = np.array([0.2786366470866341, 2.1888446443663057, 1.6347105352572004])
+    options = {"nlambda": 6, "dfmax": 1}
+    specimen = Specimen(np.column_stack([a, 2 * a]), np.array([0.0, 0, 1]), options)
+    assert examiner().examine(specimen, sampled=True).status in ("undecidable", "agreed")
+
+
 def test_duplicate_columns_are_flat_and_not_uncertain():
     a, b, y = np.random.default_rng(0).normal(size=(3, 20))
     for second, certain in ((a, True), (a + 1e-4 * b, False)):

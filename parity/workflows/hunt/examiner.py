@@ -159,10 +159,22 @@ def _beyond_doubt(c: verdict.Comparison, judgement: verdict.Judgement) -> bool:
         return c.reference.crashed or kkt.max(initial=0) > c.tolerance
     if judgement.max_diff is None or judgement.worst is None or not len(kkt):
         return False
-    start, own_path = c.theirs[:1], c.problem.options.lambdas is None
-    if own_path and _kkt(c.problem, replace(start, lambdas=np.zeros(1)))[0] <= c.tolerance:
-        return False  # no column pulls at all, so lambda max may be rounding dust
+    if judgement.compared == ("lambdas",) and _dust_decides_path(c):
+        return False
     doubt = np.where(kkt <= c.tolerance, uncertainty(c.problem, c.theirs, kkt), np.inf)
     if judgement.compared == ("coefs",):
         doubt = doubt[c.theirs.lambdas == judgement.worst.at]
     return bool(judgement.max_diff > c.tolerance + 3 * doubt.max())
+
+
+def _dust_decides_path(c: verdict.Comparison) -> bool:
+    """Whether rounding sets glmnet's own path: its start, where no column pulls at all; or its
+    end, where dfmax counts a column that is zero in another optimum."""
+    options = c.problem.options
+    if options.lambdas is not None:
+        return False
+    if _kkt(c.problem, replace(c.theirs[:1], lambdas=np.zeros(1)))[0] <= c.tolerance:
+        return True
+    ours, theirs = (side.coefs[: c.shared].any(axis=1) for side in (c.ours, c.theirs))
+    optimal = c.our_scores.kkt.max() <= c.tolerance
+    return bool(options.dfmax is not None and optimal and (ours != theirs)[1:].any())
