@@ -108,7 +108,7 @@ def report(results):
         for group, each in ratios.items()
     ]
     print(table(["Speed over glmnet", "Problems", "Geometric mean", "Target", "Worst"], summary))
-    print("\nMilliseconds, with the relative KKT residual in brackets.\n")
+    print("\nMilliseconds of CPU time, with the relative KKT residual in brackets.\n")
     ends = ["× glmnet", "× best peer", "Extra MB / x"]
     print(table(["Problem", "parity", *PEERS, *ends], rows))
 

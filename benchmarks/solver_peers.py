@@ -16,35 +16,44 @@ from solver_problems import SPECS
 
 R_CODE = """
 suppressPackageStartupMessages(library(glmnet))
-function(x, y, family, alpha, grouped, foldid, budget) {
+function(x, y, family, alpha, grouped, foldid, batch) {
   family <- switch(family, "binomial(link=probit)" = binomial("probit"),
                    "Gamma(link=log)" = Gamma("log"), family)
   if (identical(family, "cox")) y <- survival::Surv(y[, 1], y[, 2]) else y <- drop(y)
   type <- if (grouped) "grouped" else "ungrouped"
+  run <- function() {
+    if (length(foldid)) cv.glmnet(x, y, alpha = alpha, foldid = foldid)$glmnet.fit
+    else glmnet(x, y, family, alpha = alpha, type.multinomial = type)
+  }
+  clock <- function() sum(proc.time()[1:2])
   times <- c()
-  while (sum(times) < budget || (length(times) < 2 && sum(times) < 5 * budget)) {
-    start <- Sys.time()
-    fit <- suppressWarnings(
-      if (length(foldid)) cv.glmnet(x, y, alpha = alpha, foldid = foldid)$glmnet.fit
-      else glmnet(x, y, family, alpha = alpha, type.multinomial = type))
-    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+  first <- clock()
+  while (length(times) < 3 && clock() - first < 2) {
+    start <- clock()
+    runs <- 0
+    while (clock() - start < batch) {
+      fit <- suppressWarnings(run())
+      runs <- runs + 1
+    }
+    times <- c(times, (clock() - start) / runs)
   }
   beta <- if (is.list(fit$beta)) fit$beta else list(fit$beta)
   list(min(times), fit$lambda, if (is.null(fit$a0)) 0 * fit$lambda else as.numeric(fit$a0),
        unlist(lapply(beta, as.numeric), use.names = FALSE))
 }
 """
-#: Each fit is repeated for this many seconds, and the fastest run counts.
-BUDGET = 0.3
+#: A short fit is repeated for this many seconds and averaged, since R's clock is coarse.
+BATCH = 0.08
 
 
 def fastest(run):
-    """The least time that `run` takes, and its result."""
-    times = []
-    while sum(times) < BUDGET or (len(times) < 2 and sum(times) < 5 * BUDGET):
-        start = time.perf_counter()
-        result = run()
-        times.append(time.perf_counter() - start)
+    """The CPU time of `run` in the best of three batches, or of those in 2 s; and its result."""
+    clock, times, first = time.process_time, [], time.process_time()
+    while len(times) < 3 and clock() - first < 2:
+        start, runs = clock(), 0
+        while clock() - start < BATCH:
+            result, runs = run(), runs + 1
+        times.append((clock() - start) / runs)
     return min(times), result
 
 
@@ -61,7 +70,7 @@ def glmnet(spec, x, y, _):
     family, grouped = spec.options["family"], spec.family == "grouped"
     foldid = ro.IntVector(spec.foldid.tolist() if spec.cv else [])
     response = numpy2rpy(y.reshape(spec.n, -1))
-    found = ro.r(R_CODE)(matrix, response, family, spec.alpha, grouped, foldid, BUDGET)
+    found = ro.r(R_CODE)(matrix, response, family, spec.alpha, grouped, foldid, BATCH)
     seconds, lambdas, intercepts, coefs = (np.array(part) for part in found)
     coefs = coefs.reshape(-1, len(lambdas), spec.p).transpose(1, 0, 2)
     return seconds[0], (lambdas, intercepts.reshape(len(lambdas), -1), coefs)

@@ -1,5 +1,6 @@
 """The engine for working sets whose Hessian would be too slow or too large to hold."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +15,7 @@ _LARGEST = 4000
 _NEAR = 2e-10
 _BURST = 40  # sweeps between evaluations of the family
 _PATIENCE = 8  # bursts before extrapolation starts
+_STALL = 150  # bursts without progress before it gives up
 _MEMORY = 12
 
 
@@ -91,27 +93,32 @@ class _Run:
 
     def attempts(self, budget: float) -> Iterator[Attempt]:
         """A rough answer and then, if the budget of sweeps is enough, the optimum."""
-        gaussian, point, spent = self._family.least_squares, self._point, 0
-        eta, rough = self._eta(point), not gaussian
-        # The classes of a multinomial converge slowly from the start.
-        patience = 0 if self._family.coupled and point.shape[1] > 1 else _PATIENCE
+        point, spent, rough = self._point, 0, not self._family.least_squares
+        eta, sizes = self._eta(point), [np.inf]
+        # Where the diagonal is not the whole curvature, the steps converge slowly from the start.
+        patience = 0 if self._family.coupled else _PATIENCE
         history: list[tuple[Array, Array]] = []
-        for turn in range(10_000):
+        for turn in itertools.count():
+            # The slower the descent, the further from the optimum a small step leaves it.
+            stalled = turn > _STALL and min(sizes[-_STALL:]) > 0.9 * min(sizes[:-_STALL])
+            tolerance = _NEAR if stalled else max(_NEAR / (1 + spent / 100), 2e-12)
             with np.errstate(all="ignore"):
                 residuals = self._family.gradient(eta) * self._scaled.residual_factor
-                moved, size, count = self._step(point, eta, residuals, spent, turn)
-            self.converged, spent = not count and size < np.inf, spent + max(count, 4)
+                moved, size, count = self._step(point, eta, residuals, tolerance, turn >= _PATIENCE)
+            sound, spent = bool(np.isfinite(moved).all()), spent + max(count, 4)
+            self.converged = sound and size <= tolerance
             if self.converged or (rough and size < 2e-3):
                 yield Attempt(self._block(point, eta), residuals[: self._count].view)
                 rough = False
-            if self.converged or spent > budget or not size < np.inf:
+            if self.converged or stalled or spent > budget or not sound:
                 return
             history = [*history[-_MEMORY:], (moved, moved - point)] if turn >= patience else []
             with np.errstate(all="ignore"):
-                point, eta = self._advance(point, eta, moved, history, turn)
+                point, eta = self._advance(point, eta, moved, history, size < min(sizes))
+            sizes.append(size)
 
     def _step(
-        self, point: Array, eta: Array, residuals: Array, spent: int, turn: int
+        self, point: Array, eta: Array, residuals: Array, tolerance: float, slow: bool
     ) -> tuple[Array, float, int]:
         """Where some sweeps lead, how far from optimal the point was, and how many were made."""
         scaled, family, moved = self._scaled, self._family, point.copy()
@@ -123,10 +130,8 @@ class _Run:
             slack = 0.1 if family.coupled else 0.01
         has_level = scaled.problem.intercept or not family.has_intercept
         sizes = scaled.size[:, 0].copy() if family.grouped else np.empty(0)
-        # The slower the descent, the further from the optimum a small step leaves it.
-        tolerance = max(_NEAR / (1 + spent / 100), 2e-12)
         # Over-relaxation pays more as columns crowd the rows. Extrapolation needs symmetry instead.
-        crowding, slow = np.count_nonzero(point[:, 0, -1]) / scaled.problem.n, turn >= _PATIENCE
+        crowding = np.count_nonzero(point[:, 0, -1]) / scaled.problem.n
         relaxation = 1.0 if slow else min(1.03 + 0.7 * crowding, 1.6)
         size, count, shift = sweeps.descend(
             self._x, self._terms, sizes, self._lambdas, weights, aligned(residuals.T), moved[:-1],
@@ -136,17 +141,26 @@ class _Run:
         return moved, size, count
 
     def _advance(
-        self, point: Array, eta: Array, moved: Array, history: list[tuple[Array, Array]], turn: int
+        self,
+        point: Array,
+        eta: Array,
+        moved: Array,
+        history: list[tuple[Array, Array]],
+        gaining: bool,
     ) -> tuple[Array, Array]:
         """In each lane, the boldest of these that lowers the objective: Anderson's extrapolation,
         the step, and its halves."""
         trial = self._extrapolated(history) if len(history) > 1 else moved
         reached = self._eta(trial)
-        if trial is moved and (self._family.least_squares or (turn < 4 and _close(eta, reached))):
+        # A short step is trusted while each is shorter than all before, which spares the loss.
+        short = (
+            np.abs(reached - eta).max() < (1 if trial is moved else 1e-3) * self._scaled.unit.min()
+        )
+        if (gaining and short) or (trial is moved and self._family.least_squares):
             return trial, reached
         bound = self._objective(point, eta)
-        bound += 1e-14 * (1 + np.abs(bound))
-        for halvings in range(trial is moved, 40):
+        bound += 1e-12 * (1 + np.abs(bound))
+        for halvings in range(trial is moved, 20):
             worse = ~(self._objective(trial, reached) <= bound)
             if not worse.any():
                 break
@@ -195,8 +209,3 @@ class _Run:
 def _near(lambdas: Array) -> int:
     """How many of the first lambdas are alike enough to share the lanes."""
     return max(1, int(np.count_nonzero(lambdas[:WIDTH] > lambdas[0] / 4)))
-
-
-def _close(before: Array, after: Array) -> bool:
-    """Is the step in eta too small for the quadratic model to mislead?"""
-    return bool(np.abs(after - before).max() < 1)

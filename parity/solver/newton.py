@@ -104,7 +104,7 @@ class Newton:
             rise = restricted.objective(lam, found.points[0], trial_loss) - objective
             # Rounding would hide the optimum from a point that large, so look for a nearer one.
             far = np.abs(found.points).sum() > _FARTHEST
-            if far or not rise <= 1e-13 * (1 + abs(objective) + np.abs(point).sum()):
+            if far or not rise <= 1e-12 * (1 + abs(objective) + np.abs(point).sum() / 10):
                 damping = max(10 * damping, 1e-3 * min(error, 1.0), 1e-14)
                 continue
             last, shift = shift, np.abs(family.counted(family.identified(trial - eta))).max()

@@ -79,7 +79,7 @@ class _Screen:
             else:
                 return block
             # The first guess is then known to be poor, so what it got wrong need not be kept.
-            chosen = self._widened(chosen if retried else self._active(block), margins, lam[0])
+            chosen = self._widened(self._active(block) | (chosen & retried), margins, lam[0])
             before, lambdas, retried = block, block.lambdas, True
 
     def _active(self, block: Block) -> Mask:
@@ -106,7 +106,7 @@ class _Screen:
         if self.full:
             return None
         lambdas, residuals = attempt.block.lambdas, attempt.residuals()
-        outside = self._usable & ~chosen
+        outside = self._usable & ~chosen & ~self._active(attempt.block)
         margins = self._recheck(lambdas, residuals, outside)
         if margins is None:
             margins = self._check(lambdas, residuals)
