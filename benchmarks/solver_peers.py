@@ -79,7 +79,8 @@ def glmnet(spec, x, y, _):
 def glmnet_rs(spec, x, y, _):
     import glmnetrs
 
-    if spec.family not in ("gaussian", "binomial", "poisson") or spec.cv:
+    families = ["gaussian"] if spec.density else ["gaussian", "binomial", "poisson"]
+    if spec.family not in families or spec.cv:
         return None
     seconds, fit = fastest(lambda: glmnetrs.glmnet(x, y, **spec.options))
     return seconds, (fit.lambda_, fit.a0[:, None], fit.beta.T[:, None])
