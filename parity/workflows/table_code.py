@@ -97,8 +97,8 @@ def _readers(path: Path, frame: pd.DataFrame) -> Iterator[str]:
     for row_names in ("", ", index_col=False"):
         lines = [
             f"table = {call}, dtype=str, na_filter=False{loose}{row_names})",
-            'table = table.rename(columns=lambda name: str(name).strip()).fillna("")',
-            "table = table.map(str.strip)",
+            'table.columns = table.columns.astype(str).str.strip().str.normalize("NFC")',
+            'table = table.fillna("").apply(lambda cells: cells.str.strip().str.normalize("NFC"))',
             'table = table[(table != "").any(axis=1)].copy()',
             f"for name in {literal(numbers)}:",
             '    table[name] = pd.to_numeric(table[name].str.replace(",", "."), errors="coerce")',

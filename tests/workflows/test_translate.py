@@ -192,6 +192,7 @@ ROWS = [[1.5, 0.25, 0, 1], [2.5, 1.75, 1, 0], [4, 2.5, 0, 0], [3.5, 4.125, 1, 1]
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         f"Trial 7\n\n{CLEAN},,,\n\n",
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",b,", ",e\u0301,", 1).replace(",b,", ",é,"),
         CLEAN.replace("TRUE", "T").replace("FALSE", "F"),
         "\n".join([LINES[0], *(line + "," for line in LINES[1:])]),
         "\n".join(f'"{i or ""}",{line}' for i, line in enumerate(LINES)),

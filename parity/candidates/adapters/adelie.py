@@ -25,6 +25,11 @@ def solve(given: Given, scaled: Scaled) -> Path:
     else:
         boxes = None
     matrix = adelie.matrix.sparse(scaled.z) if given.sparse else scaled.z
+    if given.alpha == 0:
+        # A ridge fit can spend all its passes before the first lambda, and still goes on.
+        passes = 20_000 if given.loss == "cox" else 500_000
+    else:
+        passes = 20_000_000 if given.least_squares else 500_000
     state = adelie.grpnet(
         matrix,
         glm,
@@ -37,7 +42,7 @@ def solve(given: Given, scaled: Scaled) -> Path:
         tol=1e-24,
         irls_tol=1e-22,
         newton_tol=1e-14,
-        max_iters=20_000_000 if given.least_squares and given.alpha > 0 else 500_000,
+        max_iters=passes,
         early_exit=False,
         progress_bar=False,
     )
@@ -83,7 +88,7 @@ KNOWN = (
     Limit(
         "family:multinomial and (alpha:0 or type_multinomial:grouped)",
         "its multinomial fit stops before a shift common to all classes has settled",
-        0.02,
+        0.05,
     ),
 )
 ADAPTER = Adapter("adelie", Mapped(solve), KNOWN)

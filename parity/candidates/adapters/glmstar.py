@@ -118,8 +118,8 @@ KNOWN = (
         None,
     ),
     Limit(
-        "options/constant and family:gaussian-object and standardize:false and intercept:false",
-        "GLMNet fits a constant column, where glmnet leaves it at 0",
+        "options/constant and family:gaussian-object and standardize:false",
+        "GLMNet treats a constant column as a predictor, where glmnet leaves it out",
         1.0,
     ),
     Limit(

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.candidates.adapters.base import Adapter
+from parity.candidates.adapters.base import Adapter, Limit
 from parity.candidates.adapters.mapping import Mapped, Path, Scaled
 from parity.candidates.adapters.settings import Given
 
@@ -82,4 +82,11 @@ def _solver(given: Given) -> Any:
     return solver
 
 
-ADAPTER = Adapter("skglm", Mapped(solve, takes_factors=False))
+KNOWN = (
+    Limit(
+        "sparse/savings and alpha:1 and standardize:false",
+        "its multi-task solver does not converge in time on unscaled, uncentred columns",
+        None,
+    ),
+)
+ADAPTER = Adapter("skglm", Mapped(solve, takes_factors=False), KNOWN)

@@ -87,6 +87,7 @@ _SLOW = "on collinear columns, its coordinate descent is still moving after 2,00
 KNOWN = (
     Limit("core/longley and not alpha:0", _SLOW, 0.2),
     Limit("core/duplicate and (alpha:0.1 or alpha:0.5 or alpha:0.9)", _SLOW, 0.002),
-    Limit("core/warpbreaks and one_hot:true and alpha:0.5", _SLOW, 2e-05),
+    Limit("core/warpbreaks and one_hot:true and alpha:0.5", _SLOW, 2e-5),
+    Limit("options/wide and alpha:0.5 and intercept:false", _SLOW, 2e-5),
 )
 ADAPTER = Adapter("statsmodels", Mapped(solve), KNOWN)
