@@ -62,6 +62,8 @@ def _logistic(given: Given, scaled: Scaled) -> Path:
         model.set_params(solver="newton-cholesky", tol=1e-13, max_iter=200)
     else:
         model.set_params(solver="saga", tol=1e-11, max_iter=100_000, random_state=0)
+        if model.get_params().get("penalty") == "l2":  # before 1.8, which would ignore l1_ratio
+            model.set_params(penalty="elasticnet")
     b0, b = [], []
     for strength in scaled.strengths:
         # C multiplies the summed loss, where lambda multiplies the penalty on the mean loss.
