@@ -1,8 +1,13 @@
 """Candidates with a known mistake, each built from a plain textbook solver as a port would be."""
 
+from dataclasses import astuple, replace
+
 import numpy as np
 
 import parity
+from parity.model.penalty import Penalty
+from parity.model.problem import Problem
+from parity.solver.solve import solve
 
 
 def moments(x, w, ddof=0):
@@ -119,7 +124,7 @@ def last_level_as_baseline(fit):
     return spoilt
 
 
-def iterative(sweeps=100_000, tol=0.0, method="coordinate", ones=False, dtype=np.float64):
+def iterative(sweeps=100_000, tol=0.0, method="coordinate", dtype=np.float64):
     """A Gaussian solver from the textbook, with none of the further options."""
 
     def fit(x, y, *, alpha, lambdas, standardize, **_):
@@ -127,9 +132,6 @@ def iterative(sweeps=100_000, tol=0.0, method="coordinate", ones=False, dtype=np
         z, target = (x - mean) / scale, y - y.mean()
         z[:, np.ptp(x, axis=0) == 0] = 0
         unit = np.ones(len(scale)) if standardize else 1 / scale
-        if ones:
-            z = np.column_stack([z + mean / scale * z.any(axis=0), np.ones(len(x))])
-            target, unit = y, np.append(unit, 1)
         gram, pull = (z.T @ z / len(x)).astype(dtype), (z.T @ target / len(x)).astype(dtype)
         b, rows, top = np.zeros(len(pull), dtype), [], np.linalg.eigvalsh(gram)[-1]
         for lam in lambdas:
@@ -146,10 +148,33 @@ def iterative(sweeps=100_000, tol=0.0, method="coordinate", ones=False, dtype=np
                 if np.abs(b - before).max() <= tol * y.std():
                     break
             rows.append(b.astype(float))
-        coefs = np.array(rows)[:, : len(scale)] / scale
-        return np.array(rows)[:, -1] if ones else y.mean() - coefs @ mean, coefs
+        coefs = np.array(rows) / scale
+        return y.mean() - coefs @ mean, coefs
 
     return lambda _: fit
+
+
+def on_a_coarse_grid(fit):
+    def spoilt(x, y, **o):
+        grid = np.geomspace(1.3 * o["lambdas"][0], 0.7 * o["lambdas"][-1], 12)
+        table = parity.fit(x, y, **o | {"lambdas": grid}).interpolate(o["lambdas"])
+        return table[:, 0], table[:, 1:]
+
+    return spoilt
+
+
+def penalised_intercept(fit):
+    def spoilt(x, y, **o):
+        problem = Problem.build(x, y, **o)
+        alpha, given = o["alpha"], problem.penalty
+        own = (alpha, (1 - alpha) / problem.family.ridge_scale, -np.inf, np.inf)
+        penalty = Penalty(*map(np.append, astuple(given), own))
+        kept = {name: o[name] for name in ("family", "lambdas")}
+        wider = Problem.build(np.column_stack([x, np.ones(len(x))]), y, intercept=False, **kept)
+        coefs = solve(replace(wider, penalty=penalty)).coefs
+        return coefs[:, -1], coefs[:, :-1]
+
+    return spoilt
 
 
 def noisy(size, kind="additive", seed=0):
@@ -206,127 +231,3 @@ NEGATED = reported(lambda b0, b, *_: (-b0, -b))
 NO_WEIGHTS = options_changed(weights=None)
 NO_OFFSET = options_changed(offset=None)
 LOOSE = iterative(tol=1e-4)
-
-#: name: (suite, causes, faults)
-FAULTS = {
-    "no scaling": ("core", "column-scale", [NO_SCALING]),
-    "always scaling": ("core", "column-scale", [options_changed(standardize=True)]),
-    "n-1": ("core", "column-scale", [N_MINUS_1]),
-    "unit norm": ("core", "column-scale", [scaled_by(lambda x, o: sd(x, o) * len(x) ** 0.5)]),
-    "unweighted sd": ("options", "column-scale", [scaled_by(lambda x, o: x.std(axis=0))]),
-    "mean deviation": (
-        "core",
-        "column-scale",
-        [scaled_by(lambda x, o: abs(x - x.mean(0)).mean(0))],
-    ),
-    "textbook ridge": ("core", "ridge-scale", [TEXTBOOK_RIDGE]),
-    "ridge without its half": ("core", "ridge-scale", [strengths(l2=lambda x, y, o: 2)]),
-    "odd ridge": ("core", "ridge-scale", [strengths(l2=lambda x, y, o: 1.7)]),
-    "double lambda": ("core", "lambda-scale", [DOUBLE_LAMBDA]),
-    "summed loss": ("core", "lambda-scale", [SUMMED_LOSS]),
-    "lambda times n": ("core", "lambda-scale", [lambda_times(lambda x, y, o: len(x))]),
-    "odd lambda": ("core", "lambda-scale", [lambda_times(lambda x, y, o: 1.37)]),
-    "tiny lambda error": ("core", "lambda-scale", [lambda_times(lambda x, y, o: 1.0001)]),
-    "flipped alpha": ("core", "mixing", [FLIPPED_ALPHA]),
-    "alpha squared": ("core", "mixing", [options_changed(alpha=lambda x, y, o: o["alpha"] ** 2)]),
-    "left standardised": ("core", "coefficient-scale", [LEFT_STANDARDISED]),
-    "left on y's scale": (
-        "core",
-        "coefficient-scale",
-        [reported(lambda b0, b, x, y, o: (b0 / y.std(), b / y.std()))],
-    ),
-    "centred intercept": ("core", "intercept", [CENTRED_INTERCEPT]),
-    "no intercept": ("core", "intercept", [options_changed(intercept=False)]),
-    "shrunk intercept": (
-        "core",
-        "intercept",
-        [reported(lambda b0, b, x, y, o: (b0 / (1 + o["lambdas"]), b))],
-    ),
-    "reversed lambdas": ("core", "lambda-lookup", [REVERSED_LAMBDAS]),
-    "shifted lambdas": (
-        "core",
-        "lambda-lookup",
-        [reported(lambda b0, b, *_: (np.roll(b0, 1), np.roll(b, 1, 0)))],
-    ),
-    "clamped lambdas": (
-        "core",
-        "lambda-lookup",
-        [options_changed(lambdas=lambda x, y, o: np.maximum(o["lambdas"], 0.01 * o["lambdas"][0]))],
-    ),
-    "looked up": ("core", "lambda-lookup", [looked_up]),
-    "reversed columns": ("core", "column-order", [REVERSED_COLUMNS]),
-    "swapped columns": (
-        "core",
-        "column-order",
-        [reported(lambda b0, b, *_: (b0, b[:, [1, 0, *range(2, b.shape[1])]]))],
-    ),
-    "weights ignored": ("options", "weights", [NO_WEIGHTS]),
-    "weights squared": ("options", "weights", [weights_to(2)]),
-    "weights over n": (
-        "options",
-        "weights",
-        [lambda_times(lambda x, y, o: 1 if o["weights"] is None else 1 / o["weights"].mean())],
-    ),
-    "factors ignored": (
-        "options",
-        "penalty-factor",
-        [
-            options_changed(
-                penalty_factor=lambda x, y, o: np.where(np.isinf(o["penalty_factor"]), np.inf, 1)
-            )
-        ],
-    ),
-    "factors not rescaled": ("options", "penalty-factor", [lambda_times(raw_factor_mean)]),
-    "offset ignored": ("options", "ignored-option", [NO_OFFSET]),
-    "limits ignored": (
-        "options",
-        "ignored-option",
-        [options_changed(lower_limits=None, upper_limits=None)],
-    ),
-    "exclude ignored": ("options", "ignored-option", [options_changed(exclude=None)]),
-    "intercept forced": ("options", "ignored-option", [options_changed(intercept=True)]),
-    "loose descent": ("core", "convergence", [LOOSE]),
-    "five sweeps": ("core", "convergence", [iterative(sweeps=5)]),
-    "gradient steps": ("core", "convergence", [iterative(sweeps=100, method="gradient")]),
-    "single precision": (
-        "core",
-        "convergence",
-        [iterative(sweeps=300, tol=1e-7, dtype=np.float32)],
-    ),
-    "naive elastic net": ("core", "column-scale ridge-scale", [NO_SCALING, TEXTBOOK_RIDGE]),
-    "n-1 and textbook": ("core", "column-scale ridge-scale", [N_MINUS_1, TEXTBOOK_RIDGE]),
-    "double and textbook": ("core", "lambda-scale ridge-scale", [DOUBLE_LAMBDA, TEXTBOOK_RIDGE]),
-    "n-1 and summed": ("core", "column-scale lambda-scale", [N_MINUS_1, SUMMED_LOSS]),
-    "flipped and unscaled": ("core", "column-scale mixing", [NO_SCALING, FLIPPED_ALPHA]),
-    "standardised and double": (
-        "core",
-        "coefficient-scale lambda-scale",
-        [LEFT_STANDARDISED, DOUBLE_LAMBDA],
-    ),
-    "centred and textbook": ("core", "intercept ridge-scale", [CENTRED_INTERCEPT, TEXTBOOK_RIDGE]),
-    "both reversed": ("core", "column-order lambda-lookup", [REVERSED_LAMBDAS, REVERSED_COLUMNS]),
-    "weights and offset": ("options", "ignored-option weights", [NO_WEIGHTS, NO_OFFSET]),
-    "three at once": (
-        "options",
-        "column-scale ridge-scale weights",
-        [NO_WEIGHTS, NO_SCALING, TEXTBOOK_RIDGE],
-    ),
-    "loose and textbook": ("core", "convergence ridge-scale", [TEXTBOOK_RIDGE, LOOSE]),
-    "loose and n-1": ("core", "column-scale convergence", [N_MINUS_1, LOOSE]),
-    "noise": ("core", "unexplained", [noisy(1e-3)]),
-    "faint noise": ("core", "unexplained", [noisy(1e-5, "relative")]),
-    "fixed noise": ("core", "unexplained", [noisy(1e-2, "fixed")]),
-    "noisy response": (
-        "core",
-        "unexplained",
-        [
-            on_data(
-                lambda x, y: (
-                    x,
-                    y + 0.01 * y.std() * np.random.default_rng(0).standard_normal(len(y)),
-                )
-            )
-        ],
-    ),
-    "a row dropped": ("core", "unexplained", [on_data(lambda x, y: (x[1:], y[1:]))]),
-}

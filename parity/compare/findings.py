@@ -44,7 +44,9 @@ def pool(cases: Sequence[CaseResult]) -> tuple[list[CaseResult], list[Finding]]:
     of the stored results alone, so that merged shards read as the whole run does.
     """
     diagnoses = {case.id: case.diagnosis for case in cases if case.diagnosis}
-    choices = dict(zip(diagnoses, choose(list(diagnoses.values())), strict=True))
+    matching = [case.settings for case in cases if case.verdict == "match"]
+    cleared = {name for name in ("weights", "penalty_factor") for s in matching if name not in s}
+    choices = dict(zip(diagnoses, choose(list(diagnoses.values()), cleared), strict=True))
     final = [_with_causes(case, choices.get(case.id)) for case in cases]
     findings = [*_by_cause(final, choices), *_by_message(final)]
     return final, sorted(findings, key=lambda finding: -len(finding.cases))

@@ -1,24 +1,36 @@
 """Choosing one account for each case, so that the run as a whole needs the fewest mistakes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from msgspec.structs import replace
 
-from parity.compare.causes import convergence
+from parity.compare.causes import convergence, penalty_factor, weights
 from parity.compare.causes.catalogue import FORMS
 from parity.compare.causes.explanation import Diagnosis, Explanation
 from parity.compare.causes.multipliers import Reading, readings
+from parity.compare.causes.twists import Form
 
 UNEXPLAINED = "unexplained"
-#: Signs of looseness that noise can show by chance count only if this share of cases has a sign.
-_QUORUM = 0.25
+#: Signs of looseness that noise can show by chance count only if they are in this share of the
+#: cases with no exact account, and of all cases.
+_QUORUM, _FLUKES = 0.25, 0.05
 #: How far past the largest KKT residual of a surely loose case another may be.
 _REACH = 3.0
 #: Spare equations that a loose fit needs, since it need not satisfy any exactly.
 _LOOSE_SPARE = 3
+_MOST_READINGS = 16
+#: An account that leaves this share of the difference stands, even if the rest has no explanation.
+_NEAR, _NEAR_IF_VOUCHED = 0.01, 0.2
+#: A form gives way to those that this many times more cases need.
+_OUTNUMBERED = 10
+_MULTIPLYING = (
+    ("weights", "weight", weights.NUMBER),
+    ("penalty_factor", "raw_factors", penalty_factor.NUMBER),
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,8 @@ class Option:
         """Whether the case has equations to spare. If not, other cases must vouch for its forms."""
         found = self.explanation
         spare = found.spare - (len(self.reading.fitted) if self.reading else 0)
-        return found.loose != "small" and spare >= (_LOOSE_SPARE if found.loose else 1)
+        unproved = found.loose == "small" and found.share > _NEAR
+        return not unproved and spare >= (_LOOSE_SPARE if found.loose else 1)
 
     def value(self, key: str) -> float | None:
         return self.reading.values.get(key) if self.reading else None
@@ -69,38 +82,61 @@ class Choice:
         return list(self.chosen.causes) if self.chosen else [UNEXPLAINED]
 
 
-def choose(diagnoses: Sequence[Diagnosis]) -> list[Choice]:
-    """A form's cost is shared by the cases that can use it. The order of cases does not matter."""
+def choose(diagnoses: Sequence[Diagnosis], cleared: Collection[str] = ()) -> list[Choice]:
+    """A form's cost is shared by the cases that can use it. The order of cases does not matter.
+
+    `cleared` has "weights" or "penalty_factor" where some case without that option matches.
+    """
     options = _credible([list(_options(diagnosis)) for diagnosis in diagnoses])
     strong = [[option for option in own if option.confirmed] for own in options]
     support = Counter(key for own in strong for key in {k for o in own for k in o.costs})
     picks = _without_needless(strong, [_cheapest(own, support) for own in strong], support)
     used = Counter(key for pick in picks if pick for key in pick.costs)
-    choices = []
-    for own, firm, pick in zip(options, strong, picks, strict=True):
-        # What other cases vouch for is better than what this case alone has a use for.
-        if not pick or any(used[key] == 1 for key in pick.forms):
-            others = used - Counter(pick.costs.keys() if pick else ())
-            vouched = [o for o in own if all(others[k] for k in (o.costs if pick else o.forms))]
-            pick = _cheapest(vouched, used) or pick
-        choices.append(Choice(pick, tuple(firm)))
-    return choices
+    picks = [_vouched(own, pick, used) for own, pick in zip(options, picks, strict=True)]
+    for option, constant, form in _MULTIPLYING:
+        picks = _blaming(picks, constant, form) if option in cleared else picks
+    return [Choice(pick, tuple(own)) for pick, own in zip(picks, strong, strict=True)]
+
+
+def _blaming(picks: list[Option | None], constant: str, form: Form) -> list[Option | None]:
+    """A multiplier of lambda that acts only where an option is given is that option's fault."""
+    renamed = {}
+    for i, pick in enumerate(picks):
+        if pick and pick.reading and pick.explanation.strengths and "lambda-scale" in pick.causes:
+            if getattr(pick.explanation.strengths.constants, constant) is None:
+                return picks
+            renamed[i] = Option(pick.explanation, pick.reading.renamed("lambda-scale", form))
+    return [renamed.get(i, pick) for i, pick in enumerate(picks)]
+
+
+def _vouched(own: Sequence[Option], pick: Option | None, used: Mapping[str, int]) -> Option | None:
+    """An option that other cases vouch for, if this one has no pick or a rare one."""
+    if not pick:
+        return _cheapest([o for o in own if all(used[key] for key in o.forms)], used)
+    rarest = min(used[key] for key in pick.forms)
+    needed = 2 if rarest == 1 else _OUTNUMBERED * rarest
+    better = _cheapest([o for o in own if all(used[key] >= needed for key in o.costs)], used)
+    fluke = pick.explanation.loose and rarest == 1 and max(used.values()) >= _OUTNUMBERED
+    return better or (None if fluke else pick)
 
 
 def _options(diagnosis: Diagnosis) -> Iterator[Option]:
     for found in diagnosis.explanations:
         if FORMS.keys() >= set(found.forms):
-            for reading in readings(found.strengths) if found.strengths else (None,):
+            for reading in (
+                islice(readings(found.strengths), _MOST_READINGS) if found.strengths else (None,)
+            ):
                 if (option := Option(found, reading)).forms:
                     yield option
 
 
 def _credible(options: list[list[Option]]) -> list[list[Option]]:
     """Where the run does not bear out a fit's looseness, only a near one stays, without it."""
-    signs = [{o.explanation.loose for o in own if o.confirmed} for own in options]
+    signs = [{o.explanation.loose for o in own if o.confirmed} - {"small"} for own in options]
     doubtful = [own for own in signs if None not in own]
-    quorum = sum(map(bool, doubtful)) >= _QUORUM * len(doubtful)
-    sure = {"glmnet", "sweep", "single-precision", *(["weak-directions"] if quorum else [])}
+    quorum = sum(map(bool, doubtful)) >= max(_QUORUM * len(doubtful), _FLUKES * len(options))
+    sure = {"glmnet", "single-precision"}
+    sure |= {"sweep", "stuck", "weak-directions", "warned"} if quorum else set()
     seen = [o.explanation.kkt for own in options for o in own if o.explanation.loose in sure]
     reach = min(_REACH * max(seen), convergence.LARGEST_KKT) if quorum and seen else -1.0
 
@@ -109,16 +145,16 @@ def _credible(options: list[list[Option]]) -> list[list[Option]]:
             found = option.explanation
             if found.loose in (None, *sure) or found.kkt <= reach:
                 yield option
-            elif found.near and found.spare >= 2 * _LOOSE_SPARE:
-                yield Option(replace(found, loose=None), option.reading)
+            elif found.share <= _NEAR_IF_VOUCHED and found.spare >= 2 * _LOOSE_SPARE:
+                spare = found.spare if found.share <= _NEAR else 0
+                yield Option(replace(found, loose=None, spare=spare), option.reading)
 
     return [[option for option in kept(own) if option.forms] for own in options]
 
 
 def _cheapest(options: Sequence[Option], support: Mapping[str, int]) -> Option | None:
-    def shared_cost(option: Option) -> tuple[bool, float]:
-        cost = sum(cost / max(support[key], 1) for key, cost in option.costs.items())
-        return option.explanation.loose == "small", cost
+    def shared_cost(option: Option) -> float:
+        return sum(cost / max(support[key], 1) for key, cost in option.costs.items())
 
     return min(options, key=shared_cost, default=None)
 

@@ -24,10 +24,12 @@ ALWAYS = _form("always", "the columns are standardised although standardize is o
 N_MINUS_1 = _form("n-1", "the columns' standard deviations have divisor n−1, not n", 0.9)
 UNIT_NORM = _form("unit-norm", "the columns are scaled to unit norm, √n times their sd")
 TWO_SD = _form("two-sd", "the columns are scaled by two standard deviations", 1.6)
+NUMBER = _form("number", "the columns' scales are {} times glmnet's", 2.9)
 UNWEIGHTED = _form("unweighted", "the columns' standard deviations leave out the weights")
 UNCENTRED = _form("uncentred", "the columns are scaled by their root mean square about zero")
 VARIANCE = _form("variance", "the columns are scaled by their variance")
 RANGE = _form("range", "the columns are scaled by their range")
+LARGEST = _form("largest", "the columns are scaled by their largest absolute value", 1.1)
 DUMMIES = _form("dummies", "the 0/1 columns are left unscaled")
 OTHER = _form("other", "each column has a scale of its own, which is not glmnet's", 3)
 LIMITS = Form(
@@ -45,7 +47,8 @@ def twists(suspect: Suspect) -> Iterator[Twist]:
     yield Reweigh(NONE, scale=lambda problem: np.ones(problem.p))
     yield Reweigh(UNCENTRED, scale=lambda p: np.hypot(p.moments.sd, p.moments.mean))
     yield Reweigh(VARIANCE, scale=lambda problem: problem.moments.sd**2)
-    yield Reweigh(RANGE, scale=_range)
+    yield Reweigh(RANGE, scale=lambda problem: np.ptp(_extremes(problem), axis=0))
+    yield Reweigh(LARGEST, scale=lambda problem: np.abs(_extremes(problem)).max(axis=0))
     yield Reweigh(DUMMIES, scale=lambda p: np.where(is_binary(p), 1, p.moments.sd))
     if np.ptp(suspect.problem.family.w) > 0:
         yield Reweigh(UNWEIGHTED, scale=lambda p: moments(p.x, np.full(p.n, 1 / p.n), p.names).sd)
@@ -59,9 +62,9 @@ def is_binary(problem: Problem) -> Mask:
     return (np.abs(mean * (1 - mean) - sd**2) < 1e-12) & (sd > 1e-5)
 
 
-def _range(problem: Problem) -> Array:
-    span = problem.x.max(axis=0) - problem.x.min(axis=0)
-    return span.toarray().ravel() if is_sparse(span) else span
+def _extremes(problem: Problem) -> Array:
+    ends = (problem.x.min(axis=0), problem.x.max(axis=0))
+    return np.array([end.toarray().ravel() if is_sparse(end) else end for end in ends])
 
 
 def _standardised_limits(problem: Problem) -> Problem:

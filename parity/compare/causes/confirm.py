@@ -16,8 +16,6 @@ from parity.model.problem import Problem
 
 #: A refit must remove all but this share of the difference, so that it cannot pass by luck.
 _LEFT = 0.1
-#: One that leaves less than this share stands even if what it leaves has no explanation.
-_NEAR = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +50,8 @@ def confirm(suspect: Suspect, account: Account, fit: Solution, loose: bool) -> E
     if not loose or not (residuals := _residuals(suspect, account, fit, level)):
         return None
     sign = convergence.looseness(problem, answer, fit, residuals)
-    near = remaining <= _NEAR * suspect.distance
-    return sign and structs.replace(found, loose=sign, kkt=residuals.kkt, near=near)
+    share = remaining / suspect.distance
+    return sign and structs.replace(found, loose=sign, kkt=residuals.kkt, share=share)
 
 
 def _gaps(problem: Problem, answer: Solution, fit: Solution) -> tuple[float, float]:
@@ -110,4 +108,7 @@ def _residuals(
     missed = np.maximum(both.held[0] - answer.lambdas[:, None, None] * penalty.l1, 0) * both.weight
     apart = np.abs(answer.coefs - fit.coefs) * coefficient_units(problem)
     kkt = max(np.abs(residuals).max(), np.minimum(np.abs(ours) + missed, apart).max(), level)
-    return convergence.Residuals(residuals, free, float(kkt), suspect.hints.slope_rounding)
+    unmet = float(np.abs(ours).max())
+    return convergence.Residuals(
+        residuals, free, missed, unmet, float(kkt), suspect.hints.slope_rounding
+    )

@@ -31,6 +31,8 @@ DEFAULT = Form(
 SIGNS: dict[Looseness, str] = {
     "glmnet": "R reproduces them to the last digit given",
     "sweep": "just one coordinate is exactly optimal, as after a sweep of coordinate descent",
+    "stuck": "the nonzero coefficients are optimal, but some that should enter stay at zero",
+    "warned": "the candidate itself warns about convergence",
     "single-precision": "every value is a single-precision number",
     "weak-directions": "the error lies in the directions that the data barely determine",
     "small": "the KKT residual is small",
@@ -38,7 +40,7 @@ SIGNS: dict[Looseness, str] = {
 
 #: The largest KKT residual that is put down to an unfinished solver.
 LARGEST_KKT = 0.05
-_SCRAMBLES = 8
+_SCRAMBLES, _POINTS = 48, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,10 @@ class Residuals:
 
     values: Array
     free: Mask
+    #: By how much each zero coefficient's gradient exceeds its L1 term, and the largest residual
+    #: of a nonzero one.
+    missed: Array
+    unmet: float
     #: The largest residual of any kind, and how much of one rounding can account for.
     kkt: float
     rounding: float
@@ -54,16 +60,20 @@ class Residuals:
 
 def looseness(problem: Problem, answer: Solution, fit: Solution, r: Residuals) -> Looseness | None:
     values, free = r.values.reshape(len(answer), -1), r.free.reshape(len(answer), -1)
-    sizes = np.abs(values)
+    sizes, error = np.abs(values), answer.coefs - fit.coefs
+    moved = np.abs(error * coefficient_units(problem)).reshape(sizes.shape) > 1e-10
     if r.kkt < 1e-5 and _single_precision(answer.coefs):
         return "single-precision"
-    if sizes.max() > 0.01 * r.kkt and _ends_a_sweep(sizes, free, r.rounding):
+    if sizes.max() > 0.01 * r.kkt and _ends_a_sweep(sizes, free & moved, r.rounding):
         return "sweep"
-    if not r.kkt <= LARGEST_KKT:
+    if _stuck(answer, r):
+        return "stuck"
+    if not r.kkt <= LARGEST_KKT or (r.unmet < 1e-12 and r.missed.max() > 1e-3):
         return None
-    if _curvature_ratio(problem, fit, answer.coefs - fit.coefs) < 0.5 and (
-        not _persistent(values, free)
-        or _curvature_ratio(problem, fit, r.values / coefficient_units(problem)) < 0.3
+    if _weak(problem, fit, error, 0.5) and (
+        r.kkt < 1e-6
+        or not _persistent(values, free)
+        or _weak(problem, fit, r.values / coefficient_units(problem), 0.3)
     ):
         return "weak-directions"
     return "small"
@@ -79,9 +89,17 @@ def _ends_a_sweep(sizes: Array, free: Mask, rounding: float) -> bool:
     largest, count = sizes.max(axis=1), free.sum(axis=1)
     none = np.clip(rounding, 1e-6 * largest, 1e-3 * largest)
     exact = (free & (sizes < none[:, None])).sum(axis=1)
-    telling = (largest > 0.01 * largest.max()) & (count > 2)
-    swept = telling & (exact > 0) & (2 * exact <= count)
+    telling = (largest > 0.01 * largest.max()) & (count > 1)
+    swept = telling & (exact > 0) & (exact <= 1 + count // 6)
     return bool(swept.any() and 2 * swept.sum() >= telling.sum())
+
+
+def _stuck(answer: Solution, r: Residuals) -> bool:
+    """Whether the fit is optimal but for columns left at zero here, and not at every lambda."""
+    points, _, columns = np.nonzero(r.missed > 100 * r.unmet + 1e-9)
+    used = answer.coefs != 0
+    fitted = used.any(axis=(1, 2))[points].any() and used.any(axis=(0, 1))[columns].all()
+    return bool(fitted and r.free.sum() > 2 * len(answer))
 
 
 def _persistent(residuals: Array, free: Mask) -> bool:
@@ -98,19 +116,23 @@ def _persistent(residuals: Array, free: Mask) -> bool:
     return bool(np.median(np.nan_to_num(cosines)) > 0.8)
 
 
-def _curvature_ratio(problem: Problem, fit: Solution, moves: Array) -> float:
-    """The loss's curvature along the largest moves, over that with their signs scrambled.
+def _weak(problem: Problem, fit: Solution, moves: Array, most: float) -> bool:
+    """Whether the loss curves far less along the largest moves than with their signs scrambled.
 
-    It is near 1 for noise, whatever the scale of each of its coordinates.
+    For noise the signs make no difference, whatever the scale of each coordinate. The ratio must be
+    below `most`, and few scrambles may do as well, which by chance they would half the time.
     """
     sizes = np.linalg.norm((moves * coefficient_units(problem)).reshape(len(moves), -1), axis=1)
-    points = [i for i in np.argsort(-sizes)[:4].tolist() if sizes[i] > 0.03 * sizes.max()]
+    points = [i for i in np.argsort(-sizes)[:_POINTS].tolist() if sizes[i] > 0.03 * sizes.max()]
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (_SCRAMBLES + 1, *moves.shape[1:]))
     signs[0] = 1
-    ratios = []
+    ratios, ranks = [], []
     for i in points:
         eta = problem.eta(fit.intercepts[i : i + 1], fit.coefs[i : i + 1])
         change = problem.centred_times(signs * moves[i])
-        curvatures = (change * problem.family.hessian_times(eta, change)).sum(axis=(1, 2))
-        ratios.append(curvatures[0] / curvatures[1:].mean())
-    return float(np.mean(ratios)) if ratios else 1.0
+        own, *others = (change * problem.family.hessian_times(eta, change)).sum(axis=(1, 2))
+        ratios.append(own / np.mean(others))
+        ranks.append(np.mean(np.less_equal(others, own)))
+        if sum(ratios) >= most * len(points):
+            return False
+    return bool(points and np.mean(ranks) <= min(0.04 * len(points), 0.12))

@@ -10,17 +10,16 @@ from parity.compare.causes import free_fits, ignored_option, intercept, lambda_l
 from parity.compare.causes.catalogue import CAUSES
 from parity.compare.causes.confirm import Account, confirm
 from parity.compare.causes.explanation import Diagnosis, Explanation
-from parity.compare.causes.multipliers import readings
 from parity.compare.causes.refit import refit
-from parity.compare.causes.screen import MARGIN, Screen, screens
+from parity.compare.causes.screen import MARGIN, NEGLIGIBLE, Screen, screens
 from parity.compare.causes.twists import Form, Hints, Suspect
 from parity.compare.distance import differences
 from parity.compare.verdict import Comparison, Judgement
 from parity.errors import ParityError
 
 _MOST_REFITS = 8
-#: So many equations on so many columns leave no room for a second exact account.
-_DECISIVE = (8, 3)
+#: So many equations on so many columns and lambdas leave no room for a second exact account.
+_DECISIVE = (8, 3, 3)
 
 
 def diagnose(c: Comparison, judgement: Judgement, hints: Hints | None = None) -> Diagnosis:
@@ -43,6 +42,8 @@ def _diagnose(suspect: Suspect, c: Comparison, judgement: Judgement) -> Diagnosi
             return Diagnosis([Explanation((path.key,), suspect.distance, 1)])
         return Diagnosis(clue=f"the coefficients are optimal, and {term or 'glmnet'} differs")
     found = _explanations(suspect)
+    if any("converge" in note.casefold() for note in c.answer.notes):
+        found = [replace(e, loose="warned") if e.loose == "small" else e for e in found]
     if not any(e.loose is None and e.spare > 2 for e in found):
         found = _from_glmnet(suspect) or found
     if path and term == "lambda" and size > 0.01:
@@ -71,41 +72,56 @@ def _explanations(suspect: Suspect) -> list[Explanation]:
         tried.append(screen)
         if screen.exact.any() and _decisive(screen):
             found = list(_refits(suspect, tried))
-            if any(e.loose is None for e in found):
-                return found + _unfinished(suspect) * any(map(_doubtful, found))
-    found = list(_refits(suspect, tried))
-    if not any(e.loose is None and e.spare >= _DECISIVE[0] for e in found):
-        found += _unfinished(suspect)
-        found += _confirmed(suspect, free_fits.by_lambda(tried[0]))
-        found += _confirmed(suspect, free_fits.by_column(tried[0]))
-        if not any(e.loose == "sweep" for e in found):
-            found += _replays(suspect)
-    exact = [e for e in found if e.loose is None and e.spare > 2]
-    return [e for e in found if e.loose is None or not exact or all(map(_doubtful, exact))]
+            if any(e.loose is None and not _doubtful(e) for e in found):
+                return found
+            if any(map(_doubtful, found)) and _as_glmnet(tried[0]):
+                return found + _unfinished(suspect)
+    found = [*_refits(suspect, tried), *_unfinished(suspect)]
+    found += _confirmed(suspect, free_fits.by_lambda(tried[0]))
+    found += _confirmed(suspect, free_fits.by_column(tried[0]))
+    # A settled case needs no replay, unless its one or two lambdas could be any others.
+    settled = any(e.spare >= _DECISIVE[0] and (not e.loose or _swept(e)) for e in found)
+    if not settled or len(suspect.answer) < _DECISIVE[2]:
+        replayed = list(_replays(suspect, loose=not any(map(_swept, found))))
+        # What a replay accounts for is not the work of a loose solver.
+        left = min((e.remaining for e in replayed if e.spare >= _DECISIVE[0]), default=np.inf)
+        found = [e for e in found if not e.loose or e.remaining < 100 * left] + replayed
+    return found
 
 
 def _decisive(screen: Screen) -> bool:
     free = screen.equations.free[0]
-    return bool(free.sum() >= _DECISIVE[0] and free.any(axis=(0, 1)).sum() >= _DECISIVE[1])
+    counts = (free, free.any(axis=(0, 1)), free.any(axis=(1, 2)))
+    return all(part.sum() >= least for part, least in zip(counts, _DECISIVE, strict=True))
+
+
+def _as_glmnet(plain: Screen) -> bool:
+    """Whether the nonzero slopes are beyond doubt optimal for glmnet's own problem."""
+    exact = plain.exact[0, 0] and plain.glmnet_misfit <= MARGIN * plain.misfit[0, 0]
+    return bool(exact) and _decisive(plain)
+
+
+def _swept(found: Explanation) -> bool:
+    return found.loose == "sweep" and found.kkt < 0.01
 
 
 def _doubtful(found: Explanation) -> bool:
-    """A solver that is loose in the intercept alone looks like this too."""
-    return intercept.OTHER.key in found.forms
+    """Whether it could be something else: a solver loose in the intercept alone, or lambda 0."""
+    unpenalised = found.strengths and found.strengths.l1 + found.strengths.l2 < 1e-9
+    return intercept.OTHER.key in found.forms or bool(unpenalised)
 
 
 def _refits(suspect: Suspect, tried: Sequence[Screen]) -> Iterator[Explanation]:
     """Refit the combinations that score best, simplest first."""
-    alpha, plain = suspect.problem.options.alpha, tried[0]
-    as_glmnet = float(plain.sums.misfit(alpha, 1 - alpha)[0, 0])
-    bound = min(MARGIN * min(screen.misfit.min() for screen in tried), as_glmnet / MARGIN)
-    picks = [
-        (screen, r, v)
-        for screen in tried
-        for r, v in np.argwhere(screen.exact | (screen.misfit <= bound)).tolist()
-    ]
-    if plain.misfit[0, 0] > bound and not plain.exact[0, 0] and _intercept_stands_out(suspect):
-        picks.append((plain, 0, 0))
+    plain, picks = tried[0], []
+    least = min(screen.misfit.min() for screen in tried)
+    for screen in tried:
+        # Of so many combinations, one may fit a loose answer better than the plain truth does.
+        rival = plain.misfit.min() if screen is plain and least > NEGLIGIBLE else least
+        good = screen.exact | (screen.misfit <= min(MARGIN * rival, plain.glmnet_misfit / MARGIN))
+        picks += [(screen, r, v) for r, v in np.argwhere(good).tolist()]
+    if _as_glmnet(tried[0]) and len(tried) == 1:
+        picks = picks[:1]
     picks.sort(key=lambda pick: sum(form.cost for form in pick[0].forms(*pick[1:])))
     kept: list[tuple[set[Form], bool]] = []
     refits = 0
@@ -114,19 +130,19 @@ def _refits(suspect: Suspect, tried: Sequence[Screen]) -> Iterator[Explanation]:
         simpler = [loose for other, loose in kept if other <= forms]
         if refits == _MOST_REFITS or (simpler and not (all(simpler) and screen.exact[r, v])):
             continue
-        strengths = screen.strengths(r, v)
-        for reading in readings(strengths)[:1]:
-            refits += 1
-            account = screen.account(r, v, reading.l1, reading.l2, strengths)
-            for found in _confirmed(suspect, [account], loose=True):
-                if (forms or not reading.values) and found.loose != "small":
-                    kept.append((forms, found.loose is not None))
-                yield found
+        refits += 1
+        found = _refit(suspect, screen.account(r, v))
+        if screen.exact[r, v] and (not found or found.loose):
+            sharper = _refit(suspect, screen.account(r, v, sharp=True))
+            found = sharper if sharper and not sharper.loose else found
+        if found:
+            if forms and found.loose != "small":
+                kept.append((forms, found.loose is not None))
+            yield found
 
 
-def _intercept_stands_out(suspect: Suspect) -> bool:
-    table = differences(suspect.problem, suspect.answer, suspect.optimum)
-    return bool(table.max(axis=0).argmax() % (suspect.problem.p + 1) == 0)
+def _refit(suspect: Suspect, account: Account | None) -> Explanation | None:
+    return next(_confirmed(suspect, [account] if account else [], loose=True), None)
 
 
 def _confirmed(
@@ -139,8 +155,10 @@ def _confirmed(
                 yield found
 
 
-def _plain(suspect: Suspect, forms: tuple[Form, ...] = (), detail: str = "") -> Account:
-    spare = int(np.count_nonzero(suspect.answer.coefs))
+def _plain(
+    suspect: Suspect, forms: tuple[Form, ...] = (), detail: str = "", spare: int | None = None
+) -> Account:
+    spare = int(np.count_nonzero(suspect.answer.coefs)) if spare is None else spare
     return Account(forms, suspect.problem, suspect.answer, suspect.answer, spare, detail=detail)
 
 
@@ -153,15 +171,25 @@ def _unfinished(suspect: Suspect) -> list[Explanation]:
     return [found] if found else []
 
 
-def _replays(suspect: Suspect) -> Iterator[Explanation]:
+def _replays(suspect: Suspect, loose: bool) -> Iterator[Explanation]:
+    """A cause's replays go from cheap to costly, and stop at the first that is exact."""
+    coefs = suspect.answer.coefs
     for cause in CAUSES:
         with suppress(ParityError):
             for replay in cause.replays(suspect) if hasattr(cause, "replays") else ():
-                slopes = np.abs(replay.result.coefs - suspect.answer.coefs).max()
-                if slopes < 0.1 * np.abs(suspect.optimum.coefs - suspect.answer.coefs).max():
-                    account = _plain(suspect, (replay.form,), replay.detail)
-                    if found := confirm(suspect, account, replay.result, loose=True):
-                        yield found
+                before, after = (
+                    np.abs(s.coefs - coefs).max() for s in (suspect.optimum, replay.result)
+                )
+                account = _plain(suspect, (replay.form,), replay.detail, replay.spare)
+                if after < 0.1 * before and (
+                    found := confirm(suspect, account, replay.result, loose)
+                ):
+                    # What fitted parameters leave may be their own error, which proves nothing.
+                    fitted = found.loose and replay.spare is not None
+                    if not fitted or found.share < 0.01:
+                        yield replace(found, loose="small") if fitted else found
+                    if not found.loose:
+                        break
 
 
 def _from_glmnet(suspect: Suspect) -> list[Explanation]:
@@ -184,6 +212,9 @@ def _clue(suspect: Suspect) -> str:
     coefs, best = suspect.answer.coefs, suspect.optimum.coefs
     if not coefs.any():
         return "every coefficient is zero"
+    unused = np.flatnonzero(~suspect.used & best.any(axis=(0, 1)))
+    if unused.size and (best[..., unused] != 0).sum() > 2 * unused.size:
+        return f"{suspect.problem.names[unused[0]]} is zero at every lambda, and glmnet's is not"
     for decimals in range(9):
         if np.array_equal(coefs.round(decimals), coefs):
             if np.abs(coefs - best).max() <= 0.51 * 10.0**-decimals:

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 #: The sign that what remains after a refit is a solver's unfinished work; "small" is no proof.
-Looseness = Literal["glmnet", "sweep", "single-precision", "weak-directions", "small"]
+Looseness = Literal[
+    "glmnet", "sweep", "stuck", "single-precision", "weak-directions", "warned", "small"
+]
 
 
 class Constants(Struct, frozen=True, omit_defaults=True):
@@ -55,8 +57,8 @@ class Explanation(Struct, frozen=True, omit_defaults=True):
     #: Set where `remaining` is beyond the tolerance, with the KKT residual under this account.
     loose: Looseness | None = None
     kkt: float = 0.0
-    #: True where `remaining` is a negligible share of the difference from glmnet.
-    near: bool = False
+    #: For a loose fit, `remaining` as a share of the difference from glmnet.
+    share: float = 0.0
     #: A sentence that holds for this case only.
     detail: str = ""
 

@@ -10,7 +10,7 @@ from parity.compare.causes.confirm import Account
 from parity.compare.causes.screen import NEGLIGIBLE, Screen
 from parity.compare.causes.stationarity import Sums
 from parity.compare.causes.twists import Form
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 
 #: The share of the squared residual that a fit may leave and still be worth a refit.
 _LEFT = 1e-5
@@ -33,7 +33,7 @@ def by_lambda(plain: Screen) -> Iterator[Account]:
             counts = equations.free[0].sum(axis=(1, 2))
             floor = np.fmax.reduce(equations.held[0] / l1, axis=(1, 2), initial=0)
             used = np.where(counts > 0, used, np.maximum(asked, floor))
-            moved = np.abs(used - asked) > 1e-6 * asked
+            moved = np.abs(used - asked) > 1e-4 * asked
             if np.isfinite(used).all() and moved.any():
                 posed = replace(problem, penalty=replace(problem.penalty, l1=l1, l2=l2))
                 stated = replace(answer, lambdas=used)
@@ -45,7 +45,7 @@ def by_lambda(plain: Screen) -> Iterator[Account]:
 
 
 def by_column(plain: Screen) -> Iterator[Account]:
-    """Each column's own strengths. A factor multiplies both alike, and a scale does not."""
+    """Each column's own strengths, unless all that differs is a column left out."""
     problem, equations, answer = plain.problem, plain.equations, plain.answers[0]
     alpha, sums = problem.options.alpha, Sums(*(part[0] for part in plain.columns))
     l1, l2 = sums.solve()
@@ -59,16 +59,32 @@ def by_column(plain: Screen) -> Iterator[Account]:
     if not np.isfinite(l1).all():
         return
     posed = replace(problem, penalty=replace(problem.penalty, l1=l1, l2=l2))
-    forms = [column_scale.OTHER, penalty_factor.OTHER]
-    if 0 < alpha < 1 and (known := (counts > 2) & (l1 > 0) & (plain.l1[0] > 0)).sum() > 1:
-        forms = [forms[_same((l2 / l1 * plain.l1[0] / plain.l2[0])[known])]]
     spare = int(np.maximum(counts - parameters, 0).sum())
-    yield from (Account((form,), posed, answer, answer, spare) for form in forms)
+    known = counts > parameters
+    if not spare or sums.misfit(alpha * plain.l1[0], (1 - alpha) * plain.l2[0]).sum() > _bound(
+        plain
+    ):
+        for forms in _column_forms(plain, l1 / plain.l1[0], l2 / plain.l2[0], known):
+            yield Account(forms, posed, answer, answer, spare)
+
+
+def _column_forms(plain: Screen, l1: Array, l2: Array, known: Mask) -> list[tuple[Form, ...]]:
+    """Strengths are over glmnet's per-column terms. A factor multiplies both alike; a scale s
+    multiplies the first by s and the second by s²."""
+    problem, scale, factor = plain.problem, (column_scale.OTHER,), (penalty_factor.OTHER,)
+    alpha, known = problem.options.alpha, known & (l1 > 0) & np.isfinite(l1)
+    if alpha in (0, 1) or known.sum() < 2:
+        return [scale, factor]
+    l1, l2 = l1[known] / alpha, l2[known] / (1 - alpha)
+    if _same(l2 / l1, np.median(l2 / l1)):
+        return [factor, *[scale] * (problem.options.penalty_factor is None)]
+    ridge = problem.family.ridge_scale
+    return [(*scale, multipliers.TEXTBOOK) if ridge != 1 and _same(l2 / l1**2, ridge) else scale]
 
 
 def _bound(plain: Screen) -> float:
     return _LEFT * float(plain.misfit[0, 0]) + 1e-12 * float(plain.sums.yy[0, 0]) + NEGLIGIBLE
 
 
-def _same(values: Array) -> bool:
-    return bool(np.median(np.abs(values / np.median(values) - 1)) < 1e-4)
+def _same(values: Array, value: float) -> bool:
+    return bool(np.median(np.abs(values / value - 1)) < 1e-4)

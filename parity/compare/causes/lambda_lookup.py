@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from parity.compare.causes import chords
 from parity.compare.causes.refit import default_path
 from parity.compare.causes.twists import Form, Misreport, Replay, Suspect, Twist
 from parity.compare.solution import Solution
@@ -26,7 +27,7 @@ LOOKED_UP = _form(
     "their ends, as by coef(fit, s=)",
 )
 NEAREST = _form("nearest", "the answer is that of a nearby lambda on glmnet's default path")
-OTHER = _form("other", "the fits are optimal, but for other lambdas", 3)
+OTHER = _form("other", "the fits are optimal, but for other lambdas", 3.2)
 SEQUENCE = _form(
     "sequence",
     "the fits are optimal, but the sequence of lambdas is not glmnet's",
@@ -65,6 +66,10 @@ def replays(suspect: Suspect) -> Iterator[Replay]:
     yield Replay(LOOKED_UP, at(asked), _clamping(path, asked))
     knots = path.lambdas[np.abs(path.lambdas[:, None] - asked).argmin(axis=0)]
     yield Replay(NEAREST, at(knots), moved(asked, knots))
+    if found := chords.interpolation(suspect):
+        result, points = found
+        counts = np.count_nonzero(result.coefs[points], axis=(1, 2))
+        yield Replay(LOOKED_UP, result, spare=int(np.maximum(counts - chords.PARAMETERS, 0).sum()))
 
 
 def moved(asked: NDArray[np.float64], used: NDArray[np.float64]) -> str:

@@ -5,13 +5,14 @@
 c scales every column alike, α′ stands for α, m multiplies λ, and r the ridge term alone.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
 from math import nan, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parity.compare.causes import column_scale, penalty_factor, weights
 from parity.compare.causes.explanation import Constants, Strengths
@@ -21,7 +22,7 @@ from parity.model.arrays import Array
 #: A form, or None for glmnet's own way, and its value; NaN where it does not apply.
 Entry = tuple[Form | None, Callable[[Constants], float]]
 
-_MOST_COST, _MOST_READINGS = 8.0, 24
+_MOST_COST = 6.2
 
 
 def _lambda(name: str, value: str, cost: float = 1.0) -> Form:
@@ -43,6 +44,7 @@ def _mixing(name: str, text: str, cost: float = 1.2) -> Form:
 
 LAMBDA_NUMBER, RIDGE_NUMBER = _lambda("number", "{}", 2.5), _ridge("number", "{}", 2.6)
 TEXTBOOK = _ridge("s_y", "s_y = sd(y)", 0.9)
+_NO_RIDGE = _ridge("0", "0", 1.3)
 MIXING_NUMBER = _mixing("number", "alpha is in effect {}", 2.8)
 
 
@@ -55,6 +57,7 @@ _COLUMNS: list[Entry] = [
     (column_scale.N_MINUS_1, lambda k: sqrt(k.n / (k.n - 1)) if k.scaled else nan),
     (column_scale.UNIT_NORM, lambda k: sqrt(k.n) if k.scaled else nan),
     (column_scale.TWO_SD, lambda k: 2.0 if k.scaled else nan),
+    (column_scale.NUMBER, lambda k: nan),
 ]
 _MIXINGS: list[Entry] = [
     (None, lambda k: k.alpha),
@@ -72,6 +75,7 @@ _LAMBDAS: list[Entry] = [
     (penalty_factor.FITTED, lambda k: k.fitted_factors or nan),
     (_lambda("2", "2"), lambda k: 2.0),
     (_lambda("1/2", "1/2"), lambda k: 0.5),
+    (Form("lambda-scale/0", "no penalty is applied", "apply lambda"), lambda k: 0.0),
     (_lambda("n", "n"), lambda k: k.n),
     (_lambda("1/n", "1/n"), lambda k: 1 / k.n),
     (_lambda("2n", "2n", 1.3), lambda k: 2 * k.n),
@@ -90,7 +94,7 @@ _RIDGES: list[Entry] = [
     (TEXTBOOK, lambda k: k.s_y or nan),
     (_ridge("2", "2"), lambda k: 2.0),
     (_ridge("1/2", "1/2"), lambda k: 0.5),
-    (_ridge("0", "0", 1.3), lambda k: 0.0),
+    (_NO_RIDGE, lambda k: 0.0),
     (_ridge("1/s_y", "1/s_y = 1/sd(y)", 1.2), lambda k: 1 / (k.s_y or nan)),
     (_ridge("2s_y", "2·s_y = 2·sd(y)", 1.5), lambda k: 2 * (k.s_y or nan)),
     (_ridge("s_y/2", "s_y/2 = sd(y)/2", 1.5), lambda k: (k.s_y or nan) / 2),
@@ -98,7 +102,7 @@ _RIDGES: list[Entry] = [
     (RIDGE_NUMBER, lambda k: nan),
 ]
 _TABLES = (_COLUMNS, _MIXINGS, _LAMBDAS, _RIDGES)
-_NUMBERS = (MIXING_NUMBER, LAMBDA_NUMBER, RIDGE_NUMBER)
+_NUMBERS = (column_scale.NUMBER, MIXING_NUMBER, LAMBDA_NUMBER, RIDGE_NUMBER)
 FORMS = [form for table in _TABLES for form, _ in table if form]
 
 
@@ -113,64 +117,69 @@ class Reading:
     l1: float
     l2: float
 
+    def renamed(self, cause: str, form: Form) -> "Reading":
+        """With `form` in the place of this cause's."""
+        new = {key: form.key if key.startswith(f"{cause}/") else key for key in self.values}
+        values = {new[key]: value for key, value in self.values.items()}
+        return Reading(values, tuple(new[key] for key in self.fitted), self.l1, self.l2)
 
-@lru_cache(maxsize=4096)
-def readings(fit: Strengths) -> tuple[Reading, ...]:
+
+def readings(fit: Strengths) -> Iterator[Reading]:
     """The ways to name the strengths, cheapest first, none of which contains another."""
-    picks, named = _combinations()
+    picks, bits, named = _combinations()
     c, mix, m, r = (
         np.array([value(fit.constants) for _, value in table])[pick]
         for table, pick in zip(_TABLES, picks, strict=True)
     )
     with np.errstate(all="ignore"):
-        mix, m, r = _fill_numbers(fit, c, mix, m, r)
+        c, mix, m, r = _fill_numbers(fit, c, mix, m, r)
         l1, l2 = m * c * mix, m * r * c * c * (1 - mix)
         d1, d2, (m11, m12, m22) = l1 - fit.l1, l2 - fit.l2, fit.metric
         fits = m11 * d1 * d1 + 2 * m12 * d1 * d2 + m22 * d2 * d2 <= 1
-        fits &= (l1 >= fit.floor) & (m > 0) & (r >= 0) & (mix <= 1)
-    found: list[Reading] = []
-    seen: list[frozenset[str]] = []
-    for i in np.flatnonzero(fits).tolist():
-        forms, keys = named[i]
-        if len(found) < _MOST_READINGS and not any(earlier <= keys for earlier in seen):
-            values = {f.key: v[i].item() for f, v in zip(forms, (c, mix, m, r), strict=True) if f}
-            fitted = tuple(f.key for f in _NUMBERS if f.key in keys)
-            found.append(Reading(values, fitted, l1[i].item(), l2[i].item()))
-            seen.append(keys)
-    return tuple(found)
+        fits &= (l1 >= fit.floor) & (m >= 0) & (r >= 0) & (mix <= 1)
+    left = np.flatnonzero(fits)
+    while left.size:
+        i = int(left[0])
+        values = {f.key: v[i].item() for f, v in zip(named[i], (c, mix, m, r), strict=True) if f}
+        fitted = tuple(form.key for form in _NUMBERS if form.key in values)
+        yield Reading(values, fitted, l1[i].item(), l2[i].item())
+        left = left[bits[left] & bits[i] != bits[i]]
 
 
 def _fill_numbers(fit: Strengths, c: Array, mix: Array, m: Array, r: Array) -> tuple[Array, ...]:
     """The best value wherever a combination has a number that is not recognised."""
-    picks, _ = _combinations()
-    free_mix, free_m, free_r = (
-        p == len(t) - 1 for t, p in zip(_TABLES[1:], picks[1:], strict=True)
-    )
-    m11, m12, m22 = fit.metric
+    picks = _combinations()[0]
+    free_c, free_mix, free_m, free_r = ([len(table) - 1 for table in _TABLES] == picks.T).T
+    (m11, m12, m22), alpha = fit.metric, fit.constants.alpha
+    if fit.constants.scaled:
+        c = np.where(free_c, fit.l1 / alpha if alpha else np.sqrt(fit.l2 / r), c)
     mix = np.where(free_mix, fit.l1 / (fit.l1 + fit.l2 / (c * r)), mix)
-    if 0 < fit.constants.alpha < 1:  # any multiplier can be named without it, and more plainly
+    if 0 < alpha < 1:  # any two strengths can be named without it, and more plainly
         mix[free_mix & free_m] = nan
     a, b = c * mix, c * c * (1 - mix)
     along = (m11 * a + m12 * b * r, m12 * a + m22 * b * r)
     best_m = (along[0] * fit.l1 + along[1] * fit.l2) / (along[0] * a + along[1] * b * r)
     m = np.where(free_m, np.where(free_r, fit.l1 / a, best_m), m)
-    return (
-        mix,
-        m,
-        np.where(free_r, (fit.l2 - m12 * (m * a - fit.l1) / np.float64(m22)) / (m * b), r),
-    )
+    best_r = (fit.l2 - m12 * (m * a - fit.l1) / np.float64(m22)) / (m * b)
+    return c, mix, m, np.where(free_r, best_r, r)
 
 
 @cache
-def _combinations() -> tuple[Array, list[tuple[tuple[Form | None, ...], frozenset[str]]]]:
-    """Each table's entry, (4, combinations), and the forms, in order of cost."""
-    rows = []
+def _combinations() -> tuple[NDArray[np.intp], NDArray[np.int64], list[tuple[Form | None, ...]]]:
+    """In order of cost: each table's entry, (4, combinations); the forms as bits; the forms."""
+    bit, rows = {form.key: 1 << i for i, form in enumerate(FORMS)}, []
     for pick in product(*(range(len(table)) for table in _TABLES)):
         forms = tuple(table[i][0] for table, i in zip(_TABLES, pick, strict=True))
-        keys = frozenset(form.key for form in forms if form)
-        cost = sum(form.cost for form in forms if form)
-        overdone = len(keys) > 3 or (forms[1] and keys & {"ridge-scale/0", RIDGE_NUMBER.key})
-        if cost <= _MOST_COST and not overdone:
-            rows.append((cost, pick, (forms, keys)))
-    rows.sort(key=lambda row: row[:2])
-    return np.array([row[1] for row in rows]).T, [row[2] for row in rows]
+        used = [form for form in forms if form]
+        if (cost := sum(form.cost for form in used)) <= _MOST_COST and _sensible(*forms):
+            rows.append((cost, pick, sum(bit[form.key] for form in used), forms))
+    _, picks, bits, named = zip(*sorted(rows, key=lambda row: row[:2]), strict=True)
+    return np.array(picks).T, np.array(bits), list(named)
+
+
+def _sensible(*forms: Form | None) -> bool:
+    """Whether a combination says something that a plainer one does not."""
+    columns, mixing, lambdas, ridge = forms
+    if mixing and (ridge in (_NO_RIDGE, RIDGE_NUMBER) or all(forms)):
+        return False
+    return not (columns is column_scale.NUMBER and (mixing or lambdas))

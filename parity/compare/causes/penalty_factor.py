@@ -23,6 +23,7 @@ IGNORED = _form("ignored", "the penalty factors are ignored")
 SQUARED = _form("squared", "the penalty factors are squared")
 RAW = _form("raw", "the penalty factors are not rescaled to sum to the number of columns", 0.9)
 FITTED = _form("fitted", "the penalty factors are rescaled over the fitted columns only", 1.1)
+NUMBER = _form("number", "the penalty factors are {} times those that glmnet uses")
 OTHER = _form("other", "each column has a penalty factor of its own, which is not glmnet's", 3.2)
 
 

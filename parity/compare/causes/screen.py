@@ -9,6 +9,7 @@ import numpy as np
 from parity.compare.causes import penalty_factor
 from parity.compare.causes.confirm import Account
 from parity.compare.causes.explanation import Constants, Strengths
+from parity.compare.causes.multipliers import readings
 from parity.compare.causes.stationarity import ROUNDING, Equations, Sums
 from parity.compare.causes.twists import Form, Misreport, Recast, Reweigh, Suspect, Twist
 from parity.compare.solution import Solution
@@ -48,26 +49,44 @@ class Screen:
     def exact(self) -> Mask:
         return self.misfit <= MARGIN * ROUNDING * self.sums.yy + NEGLIGIBLE
 
+    @property
+    def glmnet_misfit(self) -> float:
+        """Of the first answer and penalty, with no multiplier."""
+        alpha = self.problem.options.alpha
+        return float(self.sums.misfit(alpha, 1 - alpha)[0, 0])
+
     def forms(self, r: int, v: int) -> tuple[Form, ...]:
         return self.answer_forms[r] + self.penalty_forms[v]
 
-    def strengths(self, r: int, v: int) -> Strengths:
+    def _strengths(self, r: int, v: int, sharp: bool) -> Strengths:
         equations, alpha = self.equations, self.problem.options.alpha
-        room = float(MARGIN * self.misfit[r, v] + NEGLIGIBLE)
-        slack = (np.sqrt(room) + 1e-7) / equations.weight
-        needed = (equations.held[r] - slack) / (equations.lambdas[r, :, None, None] * self.l1[v])
-        floor = min(float(np.fmax.reduce(needed, axis=None, initial=0)), 1e300)
-        m11, m12, m22 = (float(part[r, v]) / room for part in self.sums[:3])
         l1, l2 = (float(part[r, v]) for part in self.best)
+        misfit = self.misfit[r, v]
+        if sharp:
+            misfit = np.square(equations.residuals(l1 * self.l1[v], l2 * self.l2[v])[r]).sum()
+        room = float(MARGIN * misfit + NEGLIGIBLE)
+        m11, m12, m22 = (float(part[r, v]) / room for part in self.sums[:3])
+        floor = 0.0
+        if m11 * m22 <= m12 * m12 * (1 + 1e-9):  # the zeros must settle what the rest leaves open
+            held = equations.held[r] - (np.sqrt(room) + 1e-7) / equations.weight
+            needed = held / (equations.lambdas[r, :, None, None] * self.l1[v])
+            floor = min(float(np.fmax.reduce(needed, axis=None, initial=0)), 1e100)
         if m11 == 0:  # no equation has a penalty in it, so any strengths above the floor will do
             l1 = max(2 * floor, alpha)
-            l2, m11, m22 = l1 * (1 - alpha) / (alpha or 1), 1e-100, 1e-100
+            l2, m11, m22 = l1 * (1 - alpha) / (alpha or 1), 1e-250, 1e-250
         return Strengths(l1, l2, floor, (m11, m12, m22), self._constants(v))
 
-    def account(self, r: int, v: int, l1: float, l2: float, strengths: Strengths) -> Account:
-        """The problem with these strengths. A penalised intercept has strengths of its own."""
+    def account(self, r: int, v: int, sharp: bool = False) -> Account | None:
+        """The problem with the strengths in their cheapest naming, if they have one.
+
+        A penalised intercept may have strengths of its own. `sharp` sums the residuals anew, for
+        an effect so faint at the large lambdas that it is lost in the rounding of `sums`.
+        """
+        strengths = self._strengths(r, v, sharp)
+        if not (reading := next(readings(strengths), None)):
+            return None
         problem, free = self.problem, self.equations.free[r]
-        l1s, l2s = l1 * self.l1[v], l2 * self.l2[v]
+        l1s, l2s = reading.l1 * self.l1[v], reading.l2 * self.l2[v]
         if problem.names[-1] is INTERCEPT:
             own = Sums(*(part[r, -1:] for part in self.columns))
             if own.aa[0] > 0 and own.misfit(l1s[-1], l2s[-1]) > MARGIN * self.misfit[r, v]:
@@ -114,9 +133,9 @@ def screens(suspect: Suspect, twists: Sequence[Twist]) -> Iterator[Screen]:
     plan += [(chosen, misreports) for chosen in singles if chosen[0].slot != "intercept"]
     budget = int(np.clip(_MOST_WORK / (problem.x.size * points), 8, _MOST_ANSWERS))
     batch = max(1, int(_MOST_ENTRIES / (points * (problem.n + problem.p))))
-    for chosen, readings in plan:
-        for start in range(0, min(len(readings), budget), batch):
-            some = readings[start : start + min(batch, budget)]
+    for chosen, ways in plan:
+        for start in range(0, min(len(ways), budget), batch):
+            some = ways[start : start + min(batch, budget)]
             budget -= len(some)
             try:
                 yield _screen(suspect, chosen, some, reweighs)
@@ -162,7 +181,7 @@ def _screen(
     misfit = np.nan_to_num(sums.misfit(*best), nan=np.inf, posinf=np.inf)
     if not among[-1]:  # the intercept's own equations must show a penalty
         last = Sums(*(part[:, -1] for part in columns))
-        misfit[MARGIN * last.misfit(*last.solve()) > last.yy] = np.inf
+        misfit[MARGIN * last.misfit(*last.solve()) > last.yy + NEGLIGIBLE] = np.inf
     return Screen(
         suspect,
         problem,

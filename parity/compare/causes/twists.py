@@ -8,7 +8,7 @@ import numpy as np
 
 from parity.compare.distance import differences
 from parity.compare.solution import Solution
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
 
 
@@ -59,9 +59,9 @@ class Suspect:
         return float(differences(self.problem, self.answer, self.optimum).max())
 
     @cached_property
-    def used(self) -> Array:
+    def used(self) -> Mask:
         """(p,): the columns with a nonzero coefficient anywhere in the answer."""
-        return np.any(self.answer.coefs, axis=(0, 1))
+        return np.count_nonzero(self.answer.coefs, axis=(0, 1)) > 0
 
 
 def _unchanged(_: Problem, answer: Solution) -> Solution:
@@ -104,6 +104,8 @@ class Replay:
     form: Form
     result: Solution
     detail: str = ""
+    #: Equations less fitted parameters, where there are any of those.
+    spare: int | None = None
 
 
 Twist = Recast | Misreport | Reweigh

@@ -12,6 +12,7 @@ ROOTED = Form("weights/rooted", "the square roots of the weights are used", _FIX
 INVERTED = Form("weights/inverted", "the weights are inverted", _FIX)
 OVER_N = Form("weights/over-n", "the weighted loss is divided by n, not by Σw", _FIX, 0.9)
 SUMMED = Form("weights/summed", "the weights are not normalised to sum to 1", _FIX, 0.95)
+NUMBER = Form("weights/number", "with weights, lambda is in effect multiplied by {}", _FIX)
 
 
 def twists(suspect: Suspect) -> Iterator[Twist]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import median
 
 from parity.compare.causes import convergence
 from parity.compare.causes.catalogue import FORMS
@@ -62,12 +63,12 @@ def evidence(cause: str, choices: Sequence[Choice]) -> str:
         far, kkt = max(e.remaining for e in found), max(e.kkt for e in found)
         residual = f", with a KKT residual of {kkt:.1e}" if kkt else ""
         return f"up to {far:.1e} from the optimum{residual}; {sign}"
-    exact = [e.remaining for e in found if not e.loose]
-    if len(exact) == len(found):
-        text = f"a refit with this change reproduces the candidate to {max(exact):.1e}"
-    else:
-        left = max(e.remaining for e in found)
-        text = f"a refit with this change leaves {left:.1e}, which is loose convergence"
+    exact, loose = ([e.remaining for e in found if bool(e.loose) == kind] for kind in (False, True))
+    text = "a refit with this change reproduces the candidate"
+    text += f" to {max(exact):.1e}" + " or better" * (len(exact) > 1) if exact else ""
+    if loose:
+        where = f", and in {len(loose):,} of the cases" if exact else ""
+        text += f"{where} apart from loose convergence, typically {median(loose):.1e}"
     if rivals := _rivals(cause, choices):
         text += f"; these data cannot tell it from {' or '.join(rivals)}, but more settings may"
     return text
