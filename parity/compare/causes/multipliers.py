@@ -149,7 +149,7 @@ def readings(fit: Strengths) -> Iterator[Reading]:
 def _fill_numbers(fit: Strengths, c: Array, mix: Array, m: Array, r: Array) -> tuple[Array, ...]:
     """The best value wherever a combination has a number that is not recognised."""
     picks = _combinations()[0]
-    free_c, free_mix, free_m, free_r = ([len(table) - 1 for table in _TABLES] == picks.T).T
+    free_c, free_mix, free_m, free_r = np.equal(picks, [[len(t) - 1] for t in _TABLES])
     (m11, m12, m22), alpha = fit.metric, fit.constants.alpha
     if fit.constants.scaled:
         c = np.where(free_c, fit.l1 / alpha if alpha else np.sqrt(fit.l2 / r), c)
