@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import sys
 from pathlib import Path
 
 from parity.errors import InputError
@@ -27,7 +28,11 @@ def write_atomic(path: Path, content: bytes | str) -> None:
     """Replace `path` whole or not at all, whatever interrupts the write."""
     data = content.encode() if isinstance(content, str) else content
     try:
-        if path.is_char_device() or path.is_fifo():  # /dev/stdout must be written, not replaced
+        if path == Path("/dev/stdout"):  # which may lead to a log that the shell is appending to
+            sys.stdout.flush()
+            sys.stdout.buffer.write(data)
+            return
+        if path.is_char_device() or path.is_fifo():  # these must be written, not replaced
             path.write_bytes(data)
             return
         target = path.resolve()

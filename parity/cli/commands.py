@@ -25,8 +25,8 @@ def register(group: typer.Typer, name: str, command: Callable[..., None]) -> Non
     members = {n: inspect.signature(kind).parameters for n, kind in sets.items()}
 
     def guarded(**given: Any) -> None:
-        shared = {n: sets[n](**{field: given.pop(field) for field in members[n]}) for n in sets}
         try:
+            shared = {n: sets[n](**{field: given.pop(field) for field in members[n]}) for n in sets}
             command(**given, **shared)
         except ParityError as error:
             print(f"error: {printable(str(error))}", file=sys.stderr)

@@ -63,6 +63,16 @@ class Outputs:
     html: Annotated[Path | None, _file("Write a self-contained page.")] = None
     junit: Annotated[Path | None, _file("Write JUnit XML.")] = None
 
+    def __post_init__(self) -> None:
+        from parity.report.formats import require_safe
+
+        require_safe(self._files())
+
+    def _files(self) -> dict[str, Path | None]:
+        from parity.report.formats import RENDERERS
+
+        return {name: getattr(self, name) for name in RENDERERS}
+
     @property
     def detail(self) -> int:
         """How many coefficient paths these outputs show for a case that matches."""
@@ -76,7 +86,7 @@ class Outputs:
 
         body, _, verdict = (text or terminal.plain_text(report, self.verbose)).rpartition("\n")
         try:
-            formats.write(report, {name: getattr(self, name) for name in formats.RENDERERS})
+            formats.write(report, self._files())
         finally:
             print(body)
             typer.secho(verdict, fg="green" if report.passed else "red", bold=True)
