@@ -177,6 +177,8 @@ def _offered(owner: Any, name: str) -> Any:
 
 
 def _floats(name: str, value: Any) -> Any:
+    if np.ma.is_masked(value):
+        raise TypeError(f"{name} has masked entries")
     array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")

@@ -41,7 +41,11 @@ def against(
 def _change(now: CaseResult, before: CaseResult | None, tolerance: float) -> Change:
     if before and now.verdict == "unsupported":
         return "no-longer-run"
-    if before and not (before.differs or now.differs) and now.verdict != "known":
+    if (
+        before
+        and not (before.differs or now.differs)
+        and "known" not in (before.verdict, now.verdict)
+    ):
         return "unchanged" if set(before.compared) <= set(now.compared) else "no-longer-run"
     if before is None or not before.differs:
         return "new" if now.differs else "unchanged"

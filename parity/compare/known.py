@@ -46,7 +46,7 @@ class KnownDifferences:
 
     def apply(self, case: CaseResult) -> CaseResult:
         for entry, ids in self._entries:
-            bound, size = entry.max_diff, case.max_diff
+            bound, size = entry.max_diff, _size(case)
             within = bound is None or (size is not None and size <= bound)
             if case.differs and case.id in ids and within:
                 return replace(case, verdict="known", excuse=entry.reason)
@@ -59,3 +59,10 @@ class KnownDifferences:
             KnownUse(entry, len(ids) if self._whole else None, len(ids & ran), len(ids & differed))
             for entry, ids in self._entries
         ]
+
+
+def _size(case: CaseResult) -> float | None:
+    """Where the lambdas differ, `max_diff` is theirs, and says nothing of the coefficients."""
+    if case.max_diff is not None and "lambdas" in case.compared:
+        return max([case.max_diff, *case.diffs])
+    return case.max_diff

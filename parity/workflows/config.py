@@ -1,7 +1,10 @@
 """The user's defaults: `[tool.parity]` in the nearest pyproject.toml."""
 
+import inspect
 import os
+import sys
 import tomllib
+from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -55,6 +58,23 @@ def load(start: Path | None = None) -> Config:
     )
 
 
-def without_candidate(config: Config) -> Config:
-    """`config` less what describes its own implementation."""
-    return replace(config, python=None, baseline=None, known=[])
+def applicable(config: Config, impl: object, own_data: bool) -> Config:
+    """`config` less what does not describe a run of `impl`, which None leaves to `config`."""
+    if config.impl and impl is not None and not _names(config.impl, impl):
+        config = replace(config, python=None, baseline=None, known=[])  # or they would excuse it
+    if callable(impl):  # it runs in this process
+        config = replace(config, python=None, timeout=None)
+    return replace(config, baseline=None) if own_data else config
+
+
+def _names(spec: str, impl: object) -> bool:
+    """Whether `spec` is another spelling of `impl`, or names that very function."""
+    source, _, name = spec.rpartition(":")
+    if isinstance(impl, str):
+        return os.path.normpath(spec) == os.path.normpath(impl)
+    module = sys.modules.get(source)
+    if source.endswith(".py"):
+        module = inspect.getmodule(impl)
+        if Path(getattr(module, "__file__", "")).resolve() != Path(source).resolve():
+            return False
+    return reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module) == impl

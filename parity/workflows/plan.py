@@ -54,16 +54,13 @@ class Plan:
         self, settings: Settings, cases: Sequence[Case] | None, arguments: Sequence[str]
     ) -> None:
         """Without `cases`, `arguments` are suites. With them, they are how to name their data."""
-        defaults = config.load()
-        if defaults.impl and isinstance(settings.impl, str) and settings.impl != defaults.impl:
-            # These describe the configured implementation, and must not excuse another.
-            defaults = config.without_candidate(defaults)
+        defaults = config.applicable(config.load(), settings.impl, own_data=cases is not None)
         whole = cases is None and set(defaults.suites) <= set(arguments or defaults.suites)
         self.settings = chosen = _validated(_over(settings, defaults))
         self.tolerance = DEFAULT_TOLERANCE if chosen.tolerance is None else chosen.tolerance
         self.glmnet = check_version(chosen.glmnet or DEFAULT_VERSION)
         self.implementation = implementations.resolve(
-            chosen.impl or implementations.BUILTIN,
+            implementations.BUILTIN if chosen.impl is None else chosen.impl,
             self.glmnet,
             str(chosen.python) if chosen.python else None,
             chosen.timeout,

@@ -173,3 +173,12 @@ def test_bad_data_names_its_cause(cli, rows, extra, message):
     Path("bad.csv").write_text("out,a,b\n" + rows)
     done = cli("check", "--data", "bad.csv", "--response", "out", *extra)
     assert done.exit_code == 2 and message in done.stderr.splitlines()[-1]
+
+
+def test_a_masked_coefficient_is_no_answer():
+    def fit(x, y, *, alpha, lambdas, standardize):
+        path = parity.fit(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        return path.intercepts, np.ma.masked_greater(path.coefs, -np.inf)
+
+    report = parity.check(impl=fit, k="warpbreaks and not scale:")
+    assert not report and "masked" in report.failures[0].message

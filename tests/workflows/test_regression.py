@@ -1,11 +1,15 @@
 """Baselines, known differences, shards and `[tool.parity]`."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import parity
+from parity.candidates.worker import import_file
+from parity.data.suites import fixture
 from parity.errors import InputError
 from parity.report import json_file
 from parity.report.merge import merge
@@ -102,6 +106,83 @@ def test_defaults_come_from_pyproject_and_excuse_only_its_candidate(cli, monkeyp
     done = cli("check", "-k", SOME)
     assert done.exit_code == 0 and "known" in done.stdout and "tolerance 1e-05" in done.stdout
     assert cli("check", "-k", SOME, "--impl", "glmnet-default", "-j", 1).exit_code == 1
+
+
+@pytest.mark.parametrize("spec", ["configured:fit", "configured.py:fit"])
+def test_defaults_excuse_no_other_function(monkeypatch, spec):
+    Path("configured.py").write_text(
+        "def fit(x, y, alpha, lambdas):\n    return 0 * lambdas, 0 * lambdas[:, None] * x[0]"
+    )
+    Path("pyproject.toml").write_text(
+        f'[tool.parity]\nimpl = "{spec}"\ntimeout = 5\n'
+        'known = [{ select = "warpbreaks", reason = "a start" }]'
+    )
+    monkeypatch.setitem(sys.modules, "configured", None)
+    assert parity.check(impl=import_file("configured", Path("configured.py").resolve()).fit, k=SOME)
+    assert not parity.check(impl=solver({0.5: 0.01}), k=SOME)
+
+
+def test_the_configured_baseline_is_not_about_your_own_data():
+    saved(parity.check(k=SOME))
+    Path("pyproject.toml").write_text('[tool.parity]\nbaseline = "before.json"')
+    x, y, _ = fixture("warpbreaks")
+    assert parity.check(x=x, y=y, alpha=1, standardize=True)
+
+
+def test_an_empty_impl_is_not_the_built_in_solver(cli):
+    done = cli("check", "--impl", "", "-k", SOME)
+    assert done.exit_code == 2 and "unknown implementation" in done.stderr
+
+
+def mislabelled(factor):
+    """A candidate that states its lambdas a little wrongly, with coefficients times `factor`."""
+
+    def fit(x, y, *, alpha, lambdas, standardize):
+        intercepts, coefs = solver()(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        return {"intercepts": intercepts, "coefs": coefs * factor, "lambdas": lambdas * 1.00001}
+
+    return fit
+
+
+def test_a_known_difference_in_the_lambdas_bounds_the_coefficients_too():
+    known = [{"select": SOME, "reason": "rounded lambdas", "max_diff": 1e-4}]
+    assert parity.check(impl=mislabelled(1), k=SOME, known=known)
+    assert not parity.check(impl=mislabelled(2), k=SOME, known=known)
+
+
+def test_fixing_a_known_difference_loses_no_coverage():
+    known = [{"select": SOME, "reason": "rounded lambdas"}]
+    baseline = saved(parity.check(impl=mislabelled(1), k=SOME, known=known))
+    assert parity.check(impl=solver(), k=SOME, baseline=baseline)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "check --json mine.toml",
+        "check --impl mine.py:fit --html mine.py",
+        "check --baseline before.json --markdown before.json",
+        "report before.json --junit before.json",
+        "report before.json --json out --markdown ./out",
+    ],
+)
+def test_a_report_replaces_no_input_and_no_other_report(cli, arguments):
+    saved(parity.check(k=SOME))
+    Path("mine.toml").write_text('include = ["core"]')
+    Path("mine.py").write_text("from parity import fit")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    assert cli(*arguments.split()).exit_code == 2
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_a_report_to_standard_output_keeps_the_log_that_it_goes_to():
+    Path("log").write_text("earlier\n")
+    code = "from parity.cli.main import main; main()"
+    arguments = ["report", saved(parity.check(k=SOME)), "--junit", "/dev/stdout"]
+    with Path("log").open("a") as log:
+        subprocess.run([sys.executable, "-c", code, *arguments], stdout=log, check=True)
+    text = Path("log").read_text()
+    assert text.startswith("earlier\n<?xml") and "PASS" in text
 
 
 def test_a_misspelt_default_is_refused(cli):
