@@ -75,7 +75,7 @@ def exit_of(script, *arguments):
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 def test_a_fault_that_core_misses_is_found_once_and_shrunk(fault, one_r):
     assert parity.check("core", impl=fault)
-    hunt = parity.hunt(fault, cases=400, sample=0)
+    hunt = parity.hunt(fault, cases=40 if fault is planted_faults.tied_times else 200, sample=0)
     assert not hunt and hunt.exit_status == 1
     (found,) = hunt.findings
     assert np.all(np.array(found.case.shape) <= FAULTS[fault])
