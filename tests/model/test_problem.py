@@ -27,6 +27,8 @@ def spoilt(array, index, value):
         ({"y": spoilt(Y, 4, np.nan)}, "y has nan in row 5"),
         ({"y": Y[:3]}, "y has 3 rows, but x has 6"),
         ({"y": np.full(6, 0.1), "weights": Y}, "response y is constant"),
+        ({"y": Y * 1e200}, "response y is too large or too small"),
+        ({"y": Y * 1e-200}, "response y is too large or too small"),
         ({"offset": Y}, "response y is constant"),
         ({"offset": Y[:3]}, "offset has 3 rows"),
         ({"weights": Y - 1}, "weights must not be negative, but row 1"),

@@ -48,4 +48,8 @@ def response_scale(z: Array, w: Array, intercept: bool, name: str = "y") -> floa
     counted = z[w > 0]
     if (counted == (counted[0] if intercept else 0)).all():
         raise InputError(f"the response {name} is constant, so there is nothing to fit")
-    return float(np.sqrt(w @ np.square(z - w @ z if intercept else z)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        scale = float(np.sqrt(w @ np.square(z - w @ z if intercept else z)))
+    if not 0 < scale < np.inf:  # differences are measured against it
+        raise InputError(f"the response {name} is too large or too small to square; rescale it")
+    return scale
