@@ -33,10 +33,10 @@ class Answer:
     @classmethod
     def from_reply(cls, reply: dict[str, Any]) -> "Answer":
         if "unsupported" in reply:
-            raise Unsupported(reply["unsupported"])
+            raise Unsupported(_storable(reply["unsupported"]))
         if "error" in reply:
-            raise CandidateError(reply["error"])
-        return cls(reply["arrays"], tuple(reply["notes"]), reply["failure"])
+            raise CandidateError(_storable(reply["error"]))
+        return cls(reply["arrays"], tuple(map(_storable, reply["notes"])), reply["failure"])
 
     @property
     def lambdas(self) -> Array:
@@ -49,6 +49,11 @@ class Answer:
     @property
     def coefs(self) -> Array:
         return self.arrays["coefs"]
+
+
+def _storable(text: str) -> str:
+    """A file name in another encoding leaves characters that UTF-8 cannot hold."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def request(problem: Problem, queries: Queries) -> dict[str, Any]:

@@ -139,7 +139,7 @@ def _classify(c: Comparison) -> tuple[Mask, Mask, Mask]:
         alike[i] = equivalent(c.problem, c.ours[i : i + 1], c.theirs[i : i + 1], c.tolerance)
     # Where the objective is nearly flat, a defect can move glmnet and still leave a small residual.
     struck = np.any([where[: c.shared] for where in c.defects.values()], axis=0)
-    behind = (theirs > OPTIMAL) | (struck & (theirs > 100 * ours + 1e-12))
+    behind = (theirs > OPTIMAL) | (struck & (theirs / 100 > ours + 1e-14))
     return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & behind
 
 

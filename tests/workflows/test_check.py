@@ -182,3 +182,19 @@ def test_a_masked_coefficient_is_no_answer():
 
     report = parity.check(impl=fit, k="warpbreaks and not scale:")
     assert not report and "masked" in report.failures[0].message
+
+
+def test_an_error_that_is_not_unicode_can_be_saved(tmp_path):
+    def fit(x, y, *, alpha, lambdas, standardize):
+        raise OSError(b"caf\xe9".decode(errors="surrogateescape"))
+
+    parity.check(impl=fit, k="warpbreaks and not scale:").save(json=tmp_path / "report.json")
+    assert "caf\\udce9" in json.loads((tmp_path / "report.json").read_text())["cases"][0]["message"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_coefficients_that_diverged_fail_without_a_warning():
+    def fit(x, y, *, alpha, lambdas, standardize):
+        return np.full(len(lambdas), 1e308), np.full((len(lambdas), x.shape[1]), -1e308)
+
+    assert parity.check(impl=fit, k="warpbreaks and not scale:").summary.keys() == {"mismatch"}
