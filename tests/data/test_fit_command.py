@@ -84,8 +84,8 @@ def test_check_passes_on_a_familys_options(cli):
 )
 def test_the_table_is_never_overwritten(cli, command, flag):
     shutil.copy(DATA / "mtcars.csv", "cars.csv")
-    Path("link.csv").symlink_to("cars.csv")
-    result = cli(command, "--data", "cars.csv", "--response", "mpg", flag, "link.csv")
+    Path("link").symlink_to("cars.csv")
+    result = cli(command, "--data", "cars.csv", "--response", "mpg", flag, "link")
     assert (result.exit_code, "is the table being read" in result.stderr) == (2, True)
     assert Path("cars.csv").read_bytes() == (DATA / "mtcars.csv").read_bytes()
 
