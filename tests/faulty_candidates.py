@@ -124,6 +124,17 @@ def last_level_as_baseline(fit):
     return spoilt
 
 
+def a_dummy_for_every_level(fit):
+    """For warpbreaks, whose columns are a dummy of wool and two of tension."""
+
+    def spoilt(x, y, *, alpha, lambdas, standardize, **_):
+        wider = np.column_stack([x, 1 - x[:, 0], 1 - x[:, 1] - x[:, 2]])
+        intercepts, b = fit(wider, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        return intercepts + b[:, 3] + b[:, 4], b[:, :3] - b[:, [3, 4, 4]]
+
+    return spoilt
+
+
 def iterative(sweeps=100_000, tol=0.0, method="coordinate", dtype=np.float64):
     """A Gaussian solver from the textbook, with none of the further options."""
 

@@ -25,7 +25,7 @@ _NO_NUMBER = re.compile(r"NA|[-+]?(?:nan|inf)", re.IGNORECASE)
 #: What knitr and reprex put before each line of R's output.
 _PREFIX = re.compile(r"^(?:##|#>) ?")
 #: Rules, column types, prompts and footers.
-_DECORATION = re.compile(r"[-+=:|\s]*$|\s*(?:<\w+>\s*)+$|[#>] |\[\d+ rows|\s*\[\[ suppressing")
+_DECORATION = re.compile(r"[-+=:|\s]*$|```|\s*(?:<\w+>\s*)+$|[#>] |\[\d+ rows|\s*\[\[ suppressing")
 _CUT_SHORT = re.compile(r"\d more rows?\b|^\s*\.\.\.?\s+\.\.\.|omitted \d+ rows|suppressing \d+ ro")
 
 #: A line's number, counted from 1, and its cells.

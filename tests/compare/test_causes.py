@@ -17,6 +17,7 @@ from faulty_candidates import (
     REVERSED_LAMBDAS,
     SUMMED_LOSS,
     TEXTBOOK_RIDGE,
+    a_dummy_for_every_level,
     candidate,
     iterative,
     lambda_times,
@@ -187,6 +188,34 @@ FAULTS = {
     "three sds": ("core", "column-scale", [scaled_by(lambda x, o: 3 * sd(x, o))]),
     "coarse grid": ("candy", "lambda-lookup", [on_a_coarse_grid]),
     "penalised intercept": ("core", "intercept", [penalised_intercept]),
+    "one-hot": ("warpbreaks", "factor-coding", [a_dummy_for_every_level]),
+    "limits on scaled columns": (
+        "options",
+        "column-scale",
+        [
+            options_changed(
+                upper_limits=lambda x, y, o: o["upper_limits"] / sd(x, o),
+                lower_limits=lambda x, y, o: o["lower_limits"] / sd(x, o),
+            )
+        ],
+    ),
+    "limits by clipping": (
+        "options",
+        "ignored-option",
+        [
+            reported(lambda b0, b, x, y, o: (b0, np.clip(b, o["lower_limits"], o["upper_limits"]))),
+            options_changed(lower_limits=None, upper_limits=None),
+        ],
+    ),
+    "every option ignored": (
+        "options",
+        "ignored-option penalty-factor weights",
+        [
+            options_changed(
+                **dict.fromkeys(["weights", "offset", "penalty_factor", "exclude", "upper_limits"])
+            )
+        ],
+    ),
     "another baseline": ("warpbreaks", "factor-coding", [last_level_as_baseline]),
     "weights over their largest": (
         "options",

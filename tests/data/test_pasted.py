@@ -64,6 +64,7 @@ LAYOUTS = {
     "markdown": "| term | estimate |\n|---|--:|\n"
     + "".join(f"| {n} | {v} |\n" for n, v in SERIES.items()),
     "coef()": R_MATRIX,
+    "fenced": f"```\n{FRAME.to_csv(index=False)}```\n",
     "knitted coef()": "".join(f"## {line}\n" for line in R_MATRIX.splitlines()),
     "tibble": TIBBLE,
     "broom, which leaves out zeros": BROOM,

@@ -54,6 +54,11 @@ def confirm(suspect: Suspect, account: Account, fit: Solution, loose: bool) -> E
     return sign and structs.replace(found, loose=sign, kkt=residuals.kkt, share=share)
 
 
+def within_limits(problem: Problem, answer: Solution, tolerance: float) -> bool:
+    beyond = answer.coefs - np.clip(answer.coefs, problem.penalty.lower, problem.penalty.upper)
+    return not beyond.any() or bool(np.abs(beyond * coefficient_units(problem)).max() <= tolerance)
+
+
 def _gaps(problem: Problem, answer: Solution, fit: Solution) -> tuple[float, float]:
     """The largest difference in the slopes, and that in η at the mean of x."""
     table = differences(problem, answer, fit).reshape(len(fit), problem.k, -1)
@@ -98,8 +103,7 @@ def _residuals(
     """None outside the limits. They are taken less the fit's own, in case it was interpolated."""
     problem, answer = account.problem, account.answer
     penalty, both = problem.penalty, Equations.of(problem, [answer, fit])
-    slack = 1e-6 / coefficient_units(problem)
-    if ((answer.coefs < penalty.lower - slack) | (answer.coefs > penalty.upper + slack)).any():
+    if not within_limits(problem, answer, suspect.tolerance):
         return None
     ours, theirs = both.residuals(penalty.l1, penalty.l2)
     free = both.free[0] & both.free[1] & (both.sign[0] * both.sign[1] > 0)

@@ -17,7 +17,8 @@ from parity.compare.distance import differences
 from parity.compare.verdict import Comparison, Judgement
 from parity.errors import ParityError
 
-_MOST_REFITS = 8
+#: Attempts to finish before every combination is scored, and refits in each.
+_MOST_ATTEMPTS, _MOST_REFITS = 3, 8
 #: So many equations on so many columns and lambdas leave no room for a second exact account.
 _DECISIVE = (8, 3, 3)
 
@@ -68,9 +69,11 @@ def _path_form(c: Comparison, term: str) -> Form | None:
 def _explanations(suspect: Suspect) -> list[Explanation]:
     twists = [t for cause in CAUSES if hasattr(cause, "twists") for t in cause.twists(suspect)]
     tried: list[Screen] = []
+    attempts = 0
     for screen in screens(suspect, twists):
         tried.append(screen)
-        if screen.exact.any() and _decisive(screen):
+        if attempts < _MOST_ATTEMPTS and screen.exact.any() and _decisive(screen):
+            attempts += 1
             found = list(_refits(suspect, tried))
             if any(e.loose is None and not _doubtful(e) for e in found):
                 return found
@@ -78,7 +81,6 @@ def _explanations(suspect: Suspect) -> list[Explanation]:
                 return found + _unfinished(suspect)
     found = [*_refits(suspect, tried), *_unfinished(suspect)]
     found += _confirmed(suspect, free_fits.by_lambda(tried[0]))
-    found += _confirmed(suspect, free_fits.by_column(tried[0]))
     # A settled case needs no replay, unless its one or two lambdas could be any others.
     settled = any(e.spare >= _DECISIVE[0] and (not e.loose or _swept(e)) for e in found)
     if not settled or len(suspect.answer) < _DECISIVE[2]:
@@ -86,7 +88,7 @@ def _explanations(suspect: Suspect) -> list[Explanation]:
         # What a replay accounts for is not the work of a loose solver.
         left = min((e.remaining for e in replayed if e.spare >= _DECISIVE[0]), default=np.inf)
         found = [e for e in found if not e.loose or e.remaining < 100 * left] + replayed
-    return found
+    return [*found, *_confirmed(suspect, free_fits.by_column(tried[0]))]
 
 
 def _decisive(screen: Screen) -> bool:
@@ -118,7 +120,10 @@ def _refits(suspect: Suspect, tried: Sequence[Screen]) -> Iterator[Explanation]:
     for screen in tried:
         # Of so many combinations, one may fit a loose answer better than the plain truth does.
         rival = plain.misfit.min() if screen is plain and least > NEGLIGIBLE else least
-        good = screen.exact | (screen.misfit <= min(MARGIN * rival, plain.glmnet_misfit / MARGIN))
+        good = screen.misfit <= min(MARGIN * rival, plain.glmnet_misfit / MARGIN)
+        telling = MARGIN * screen.misfit <= screen.sums.yy  # the penalty shows in the gradient
+        telling[0, 0] |= screen is plain
+        good = screen.exact | (good & telling)
         picks += [(screen, r, v) for r, v in np.argwhere(good).tolist()]
     if _as_glmnet(tried[0]) and len(tried) == 1:
         picks = picks[:1]

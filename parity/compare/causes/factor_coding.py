@@ -31,16 +31,20 @@ ONE_HOT = Form("factor-coding/one-hot", "every level of a factor is given a dumm
 def twists(suspect: Suspect) -> Iterator[Twist]:
     if named := suspect.hints.baselines:
         if None not in named.values():
-            yield _recast(BASELINE, named)
+            yield _converted(named)
         return
     factors = _factors(suspect.problem)
     if last := {columns: len(columns) for columns in factors if len(columns) > 1}:
-        yield _recast(BASELINE, last)
-        yield Recast(UNCONVERTED, "coding", partial(_recoded, baselines=last))
+        yield _converted(last)
+        yield _unconverted(last)
     ours, theirs = suspect.answer.coefs[-1, 0], suspect.optimum.coefs[-1, 0]
-    flipped = {c: 1 for c in factors if len(c) == 1 and ours[c[0]] * theirs[c[0]] < 0}
+    flipped: dict[tuple[int, ...], int] = {
+        c: 1 for c in factors if len(c) == 1 and ours[c[0]] * theirs[c[0]] < 0
+    }
     if flipped:
-        yield Recast(UNCONVERTED, "coding", partial(_recoded, baselines=last | flipped))
+        yield _unconverted(flipped)
+    if flipped and last:
+        yield _unconverted(last | flipped)
 
 
 def replays(suspect: Suspect) -> Iterator[Replay]:
@@ -73,9 +77,13 @@ def _factors(problem: Problem) -> list[tuple[int, ...]]:
     return [tuple(run) for run in runs if problem.moments.mean[run].sum() < 1 - 1e-9]
 
 
-def _recast(form: Form, baselines: Baselines) -> Recast:
+def _unconverted(baselines: Baselines) -> Recast:
+    return Recast(UNCONVERTED, "coding", partial(_recoded, baselines=baselines))
+
+
+def _converted(baselines: Baselines) -> Recast:
     apply = partial(_recoded, baselines=baselines)
-    return Recast(form, "coding", apply, partial(_restated, baselines=baselines))
+    return Recast(BASELINE, "coding", apply, partial(_restated, baselines=baselines))
 
 
 def _recoded(problem: Problem, baselines: Baselines) -> Problem:

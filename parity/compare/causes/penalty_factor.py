@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from parity.compare.causes.twists import Form, Reweigh, Suspect, Twist
+from parity.compare.causes.twists import Form, Recast, Reweigh, Suspect, Twist
 from parity.model.arrays import Array
 from parity.model.penalty import penalty_factors
 from parity.model.problem import Problem
@@ -28,7 +28,9 @@ OTHER = _form("other", "each column has a penalty factor of its own, which is no
 
 
 def twists(suspect: Suspect) -> Iterator[Twist]:
-    if suspect.problem.options.penalty_factor is not None:
+    if (given := suspect.problem.options.penalty_factor) is not None:
+        if suspect.used[given == np.inf].any():
+            yield Recast(IGNORED, "factors", lambda p: p.with_options(penalty_factor=None))
         yield Reweigh(IGNORED, factors=lambda problem: np.ones(problem.p))
         yield Reweigh(SQUARED, factors=_squared)
 

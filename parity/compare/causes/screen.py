@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from parity.compare.causes import penalty_factor
-from parity.compare.causes.confirm import Account
+from parity.compare.causes.confirm import Account, within_limits
 from parity.compare.causes.explanation import Constants, Strengths
 from parity.compare.causes.multipliers import readings
 from parity.compare.causes.stationarity import ROUNDING, Equations, Sums
@@ -120,12 +120,7 @@ def screens(suspect: Suspect, twists: Sequence[Twist]) -> Iterator[Screen]:
     recasts = [twist for twist in twists if isinstance(twist, Recast)]
     misreports = _misreports(suspect, [t for t in twists if isinstance(t, Misreport)])
     reweighs = _reweighs([twist for twist in twists if isinstance(twist, Reweigh)])
-    sets = [
-        chosen
-        for size in range(1, _MOST_RECASTS + 1)
-        for chosen in combinations(recasts, size)
-        if len({recast.slot for recast in chosen}) == size
-    ]
+    sets = _recast_sets(recasts)
     singles = [chosen for chosen in sets if len(chosen) == 1]
     plan: list[tuple[Sequence[Recast], Sequence[tuple[Misreport, ...]]]]
     plan = [((), [()]), *((chosen, [()]) for chosen in singles), ((), misreports)]
@@ -141,6 +136,17 @@ def screens(suspect: Suspect, twists: Sequence[Twist]) -> Iterator[Screen]:
                 yield _screen(suspect, chosen, some, reweighs)
             except ParityError:  # the data do not allow this recast
                 break
+
+
+def _recast_sets(recasts: Sequence[Recast]) -> list[tuple[Recast, ...]]:
+    """Smallest first. Any number of options may be ignored, as by a candidate with **kwargs."""
+    ignored = [recast for recast in recasts if "ignored" in recast.form.key]
+    return [
+        chosen
+        for size in range(1, max(_MOST_RECASTS, len(ignored)) + 1)
+        for chosen in combinations(recasts if size <= _MOST_RECASTS else ignored, size)
+        if len({recast.slot for recast in chosen}) == size
+    ]
 
 
 def _misreports(suspect: Suspect, given: Sequence[Misreport]) -> list[tuple[Misreport, ...]]:
@@ -179,6 +185,7 @@ def _screen(
     sums = columns.pooled(l1, l2, among)
     best = sums.solve()
     misfit = np.nan_to_num(sums.misfit(*best), nan=np.inf, posinf=np.inf)
+    misfit[[not within_limits(problem, answer, suspect.tolerance) for answer in answers]] = np.inf
     if not among[-1]:  # the intercept's own equations must show a penalty
         last = Sums(*(part[:, -1] for part in columns))
         misfit[MARGIN * last.misfit(*last.solve()) > last.yy + NEGLIGIBLE] = np.inf
