@@ -148,6 +148,7 @@ fit_glmnet <- function(x, y, args, tight) {
     three <- list(nlambda = 3, lambda.min.ratio = 0.99, dfmax = NULL, pmax = NULL)
     longer <- modifyList(args, three)
     first <- converged(glmnet, x, y, longer, tight)$value$lambda[1]
+    if (isTRUE(first > 1e35)) first <- NaN # the longer path broke off too
     if (!isTRUE(fit$lambda[1] < 2 * first)) { # the label is 9.9e35 times the scale of y
       fit$lambda[1] <- first
       outcome$notes <-

@@ -140,6 +140,9 @@ def _classify(c: Comparison) -> tuple[Mask, Mask, Mask]:
     # Where the objective is nearly flat, a defect can move glmnet and still leave a small residual.
     struck = np.any([where[: c.shared] for where in c.defects.values()], axis=0)
     behind = (theirs > OPTIMAL) | (struck & (theirs / 100 > ours + 1e-14))
+    # A defect that moves glmnet's own lambdas can leave it optimal, but for another lambda.
+    pair = (side.lambdas[: c.shared] for side in (c.ours, c.theirs))
+    behind |= struck & (quantities.relative(None, *pair) > c.tolerance)
     return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & behind
 
 

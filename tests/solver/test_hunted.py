@@ -26,6 +26,18 @@ HUNTED = {
         [4e-9, 0, 0],
         {"family": "gaussian()", "nlambda": 3},
     ),
+    "a dropped column moves glmnet's lambdas": (
+        "glmnet-off",
+        [[1e-9, 1], [2e-9, 0], [3e-9, 2], [5e-9, 3], [1e-9, 0]],
+        [1, 1, 3, 5, 0],
+        {"family": "poisson()", "nlambda": 8, "lambda_min_ratio": 0.1},
+    ),
+    "glmnet's path breaks off after its mislabelled first lambda": (
+        "glmnet-off",
+        [[-1.6], [0.18], [0.18], [-1.5], [2.2], [0.18], [-0.25], [0.18]],
+        [[1, 1], [3, 1], [2, 1], [2, 1], [3, 1], [1, 1], [1, 1], [2, 1]],
+        {"family": "cox", "cox_ties": "efron", "strata": [0, 1, 1, 1, 1, 1, 0, 1], "nlambda": 6},
+    ),
     "heavy weights beside an offset": (
         "match",
         [[0], [1], [2], [3]],
