@@ -118,6 +118,8 @@ def scikit_learn(spec, x, y, lambdas):
 
     if spec.family != "gaussian" or spec.cv or spec.density or spec.alpha == 0:
         return None
+    if (spec.n, spec.p) == (500, 20_000):  # it takes as long as all the rest of the benchmark
+        return None
 
     def run():
         z, mean, sd = standardised(x)

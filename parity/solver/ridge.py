@@ -18,6 +18,7 @@ from parity.solver.scaled import ACCEPTED, Block, Scaled
 from parity.solver.walk import walk
 
 _MOST_ROWS = 4000
+_PIECE = 20  # lambdas mapped back and checked at a time
 
 
 def rotates(scaled: Scaled) -> bool:
@@ -41,7 +42,8 @@ def walk_rotated(scaled: Scaled, lambdas: Array) -> Iterator[Block]:
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
     small = _reduced(scaled, vectors * roots)
     engine, everything = engine_for(small), np.arange(problem.p)
-    for block in walk(small, engine, engine.null(), lambdas[lambdas > 0]):
+    blocks = walk(small, engine, engine.null(), lambdas[lambdas > 0])
+    for block in (b[i : i + _PIECE] for b in blocks for i in range(0, len(b.lambdas), _PIECE)):
         theta = block.on(np.arange(small.problem.p)).slopes / small.design.spread
         slopes = scaled.design.pull(theta[..., : len(roots)] / roots @ vectors.T)
         slopes *= inverse
