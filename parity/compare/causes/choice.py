@@ -143,6 +143,9 @@ def _credible(options: list[list[Option]]) -> list[list[Option]]:
     def kept(own: list[Option]) -> Iterator[Option]:
         for option in own:
             found = option.explanation
+            # With no sign to go by, a convention must at least remove most of the difference.
+            if found.loose == "small" and len(option.forms) > 1 and found.share > 0.5:
+                continue
             if found.loose in (None, *sure) or found.kkt <= reach:
                 yield option
             elif found.share <= _NEAR_IF_VOUCHED and found.spare >= 2 * _LOOSE_SPARE:
