@@ -53,10 +53,10 @@ def _unrounded(problem: Problem, eta: Array, rounding: Array) -> Array:
     family, shift = problem.family, np.zeros_like(rounding)
     if not (rounding > 1e-12).any():
         return eta
-    for _ in range(4):
+    for _ in range(16 if problem.k > 1 else 2):
         moved = eta + shift[..., None]
         step = family.gradient(moved).sum(axis=2) / family.curvature(moved).sum(axis=2)
-        step *= 1 - 1 / problem.k if problem.k > 1 else 1  # a class also moves against the others
+        step *= 2 / 3 if problem.k > 1 else 1  # classes move against each other, up to doubling it
         shift = np.clip(shift - np.nan_to_num(step), -rounding, rounding)
     return eta + shift[..., None]
 

@@ -30,6 +30,12 @@ def test_every_path_is_certified(family):
     assert solved > count / 3
 
 
+def test_rounded_intercepts_of_several_classes_are_certified():
+    x, y, options = hard_problem(50460, "multinomial")  # a mean is 2.5e6 times its spread
+    problem = Problem.build(x, y, **options)
+    assert worst_kkt(problem, solve(problem)) <= 1e-9
+
+
 @pytest.mark.parametrize("name", ["gaussian", "poisson", "mgaussian"])
 def test_any_penalty_is_followed_even_on_a_constant_column(name):
     x, y, options = example(name)
