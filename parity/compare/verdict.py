@@ -152,14 +152,29 @@ def _breakdown(c: Comparison) -> str | None:
         return c.reference.answer.failure
     if len(c.theirs) < len(c.reference.answer.lambdas) or not len(c.theirs):
         return "it returned NaN or Inf"
-    if _whole_path_defect(c) and c.their_scores.kkt.max() > max(c.tolerance, OPTIMAL):
+    if _whole_path_defect(c) and np.max(c.reference.answer.arrays.get("dev_ratio", 0)) > 1 + 1e-6:
+        return "it claims to explain more than all of the deviance"
+    lower = c.theirs.lambdas[0] < c.ours.lambdas[0] * (1 - c.tolerance)
+    if lower and c.problem.options.lambdas is None and any(d.lowers_lambda_max for d in c.defects):
+        return "it has left a column out of lambda max"
+    # What another defect does to a single point says nothing of the path as a whole.
+    apart = np.zeros(len(c.theirs), dtype=bool)
+    for defect, where in c.defects.items():
+        if not defect.whole_path and not any(w[where].all() for w in _whole_path_strikes(c)):
+            apart[: c.shared] |= where[: c.shared]
+    kkt = c.their_scores.kkt[~apart].max(initial=0)
+    if _whole_path_defect(c) and kkt > max(c.tolerance, OPTIMAL):
         same = len(c.ours) == len(c.theirs) and c.by_lambda.max() <= c.tolerance
         return None if same else "it is not at the optimum"
     return None
 
 
+def _whole_path_strikes(c: Comparison) -> list[Mask]:
+    return [where for defect, where in c.defects.items() if defect.whole_path]
+
+
 def _whole_path_defect(c: Comparison) -> bool:
-    return any(defect.whole_path for defect in c.defects)
+    return bool(_whole_path_strikes(c))
 
 
 def _wrong_lambdas(c: Comparison, broken: bool) -> Judgement | None:

@@ -33,6 +33,8 @@ class Defect:
     voids_answer: bool = False
     #: True where `strikes` is given glmnet's own coefficients, since only they show the defect.
     seen_in_answer: bool = False
+    #: True where glmnet's own path can start too low, and yet be optimal at every point.
+    lowers_lambda_max: bool = False
 
 
 def _first_point(_: Problem, coefs: Array) -> Mask:
@@ -197,6 +199,7 @@ CATALOGUE = (
         "a family object takes a column in very small units for a constant",
         lambda problem: problem.family.is_object and _has_tiny_column(problem),
         whole_path=True,
+        lowers_lambda_max=True,
     ),
     Defect(
         "object-tiny-column",

@@ -38,6 +38,24 @@ HUNTED = {
         [[1, 1], [3, 1], [2, 1], [2, 1], [3, 1], [1, 1], [1, 1], [2, 1]],
         {"family": "cox", "cox_ties": "efron", "strata": [0, 1, 1, 1, 1, 1, 0, 1], "nlambda": 6},
     ),
+    "a deviance ratio above 1 ends glmnet's path": (
+        "glmnet-off",
+        [[-1], [-5], [-1.3]],
+        [[3, 1], [1, 1], [2, 1]],
+        {"family": "cox", "nlambda": 6},
+    ),
+    "a dropped column that its limit holds back": (
+        "glmnet-off",
+        [[0, 0], [1, 0], [1, -2e-9]],
+        [0, 0, 1],
+        {"family": "quasipoisson()", "lower_limits": 0, "nlambda": 3},
+    ),
+    "the first point of a Cox ridge path that later meets a limit": (
+        "glmnet-off",
+        [[3], [1], [2], [0]],
+        [[1, 1], [2, 1], [3, 1], [4, 1]],
+        {"family": "cox", "alpha": 0, "upper_limits": 0.02, "nlambda": 6},
+    ),
     "heavy weights beside an offset": (
         "match",
         [[0], [1], [2], [3]],
