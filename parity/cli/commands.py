@@ -28,9 +28,11 @@ def register(group: typer.Typer, name: str, command: Callable[..., None]) -> Non
         try:
             shared = {n: sets[n](**{field: given.pop(field) for field in members[n]}) for n in sets}
             command(**given, **shared)
-        except ParityError as error:
+        except BrokenPipeError:
+            raise  # Typer ends quietly on `parity ... | head`
+        except (ParityError, OSError) as error:
             print(f"error: {printable(str(error))}", file=sys.stderr)
-            raise typer.Exit(error.status) from None
+            raise typer.Exit(getattr(error, "status", ParityError.status)) from None
 
     flat = [p for n in declared for p in members.get(n, {n: declared[n]}).values()]
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])

@@ -145,6 +145,7 @@ def test_arrays_and_frames_can_be_checked():
         (["no-such-suite"], "no-such-suite"),
         (["--impl", "nonsense"], "unknown implementation"),
         (["--impl", "missing.py:fit"], "no file missing.py"),
+        (["--impl", "x" * 300 + ".py:fit"], "too long"),
         (["--tolerance", "nan"], "tolerance"),
         (["--tolerance", "inf"], "tolerance"),
         (["--timeout", "0"], "timeout"),
