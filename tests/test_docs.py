@@ -17,7 +17,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # Removing an R that other tests use would break them, and the full runs take minutes.
-NOT_RUN = re.compile(r"oracle remove|check all|--cases \d{4}|\$\w")
+NOT_RUN = re.compile(r"oracle remove|check all|--cases \d{4}")
+PACKAGE_PYTHON = re.compile(r"~/envs/([\w-]+)/bin/python|\$\(ci/with-env ci/package-python (\S+)\)")
 
 # What the pages take for granted: the reader's own solver and data.
 MYSOLVER = """
@@ -53,7 +54,9 @@ def reader(cli):
     for name in ("mysolver.py", "mine.py", "solver.py"):
         Path(name).write_text(MYSOLVER)
     for name in ("fit.csv", "fit.txt"):
-        cli(*f"fit --data candy.csv --response winpercent --alpha 0.5 --lambda 1 --out {name}".split())
+        cli(
+            *f"fit --data candy.csv --response winpercent --alpha 0.5 --lambda 1 --out {name}".split()
+        )
 
 
 def run_python(code, page, scope):
@@ -61,7 +64,9 @@ def run_python(code, page, scope):
         Path(named[1]).write_text(code)
     elif page.name == "pytest.md":
         Path("test_page.py").write_text(GIVEN[page.name] + "\nfrom mysolver import fit\n" + code)
-        done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout
     else:
         exec(code, scope)
@@ -70,19 +75,25 @@ def run_python(code, page, scope):
 def run_shell(code, cli, package_python):
     """A block that shows its output, after `$`, must print those lines; `…` stands for the rest."""
     lines = code.replace("\\\n", " ").splitlines()
-    commands = [line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?(ci/with-env )?parity ", line)]
+    commands = [
+        line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?(ci/with-env )?parity ", line)
+    ]
     for command in commands:
         if NOT_RUN.search(command):
             continue
         command = command.replace("~/envs/mysolver/bin/python", sys.executable)
-        command = re.sub(r"~/envs/([\w-]+)/bin/python", lambda m: package_python(m[1]), command)
+        command = PACKAGE_PYTHON.sub(lambda m: package_python(m[1] or m[2]), command)
         words = shlex.split(command.partition(" > ")[0].partition("parity ")[2], comments=True)
         if words[0] == "check" and "--python" in words:
             words += ["-k", "warpbreaks and not scale"]
-        done = cli(*words, *(["--cases", "30"] if words[0] == "hunt" and "--cases" not in words else []))
+        done = cli(
+            *words, *(["--cases", "30"] if words[0] == "hunt" and "--cases" not in words else [])
+        )
         assert done.exit_code == ("FAIL" in code), f"{command}\n{done.output}"
         shown = [line for line in lines if code.startswith("$ ") and not line.startswith("$ ")]
-        assert not [line for line in shown if "…" not in line and plain(line) not in plain(done.output)]
+        assert not [
+            line for line in shown if "…" not in line and plain(line) not in plain(done.output)
+        ]
 
 
 def plain(text):
