@@ -284,3 +284,21 @@ def test_a_planted_fault_is_given_its_causes(name):
     assert expected in found and all(causes and causes <= expected for causes in found), str(report)
     assert {finding.causes[0] for finding in report.findings} == expected
     assert not any("stopped" in case.diagnosis.clue for case in failing)
+
+
+def test_a_solver_that_stalls_at_small_lambdas_is_not_said_to_clamp_them():
+    def sixty_gradient_steps(x, y, *, alpha, lambdas, standardize):
+        z = x - x.mean(axis=0)
+        gram, pull, beta, path = z.T @ z / len(y), z.T @ y / len(y), np.zeros(x.shape[1]), []
+        step = 1 / np.linalg.eigvalsh(gram)[-1]
+        for strength in step * lambdas:
+            for _ in range(60):
+                moved = beta - step * (gram @ beta - pull)
+                beta = moved - np.clip(moved, -strength * alpha, strength * alpha)
+                beta /= 1 + strength * (1 - alpha) / y.std()
+            path.append(beta)
+        return y.mean() - np.array(path) @ x.mean(axis=0), np.array(path)
+
+    report = parity.check(impl=sixty_gradient_steps, k="longley and standardize:false")
+    causes = {cause for case in report.failures for cause in case.causes}
+    assert causes and causes <= {"convergence", "unexplained"}

@@ -63,9 +63,12 @@ def replays(suspect: Suspect) -> Iterator[Replay]:
         table = path.interpolate(s)
         return Solution(asked, *problem.stack(table[:, 0], table[:, 1:]))
 
-    yield Replay(LOOKED_UP, at(asked), _clamping(path, asked))
-    knots = path.lambdas[np.abs(path.lambdas[:, None] - asked).argmin(axis=0)]
-    yield Replay(NEAREST, at(knots), moved(asked, knots))
+    # A solver that stalls at small lambdas is near the clamped answer too, but keeps creeping on.
+    clamped = suspect.answer.coefs[asked < path.lambdas[-1]]
+    if np.allclose(clamped, clamped[:1], rtol=1e-12, atol=0):
+        yield Replay(LOOKED_UP, at(asked), _clamping(path, asked))
+        knots = path.lambdas[np.abs(path.lambdas[:, None] - asked).argmin(axis=0)]
+        yield Replay(NEAREST, at(knots), moved(asked, knots))
     if found := chords.interpolation(suspect):
         result, points = found
         counts = np.count_nonzero(result.coefs[points], axis=(1, 2))
