@@ -54,9 +54,8 @@ def reader(cli):
     for name in ("mysolver.py", "mine.py", "solver.py"):
         Path(name).write_text(MYSOLVER)
     for name in ("fit.csv", "fit.txt"):
-        cli(
-            *f"fit --data candy.csv --response winpercent --alpha 0.5 --lambda 1 --out {name}".split()
-        )
+        table = ["--data", "candy.csv", "--response", "winpercent"]
+        cli("fit", *table, "--alpha", 0.5, "--lambda", 1, "--out", name)
 
 
 def run_python(code, page, scope):
