@@ -45,12 +45,12 @@ def spread(
     pool = ThreadPoolExecutor(max(len(tools) - 1, 1))
     try:
         # The first tool works on this thread, where Ctrl-C and a debugger can reach it.
-        helpers = [pool.submit(drain, tool) for tool in tools[1:]]
-        for helper in helpers:
-            helper.add_done_callback(lambda done: stop.set() if done.exception() else None)
+        others = [pool.submit(drain, tool) for tool in tools[1:]]
+        for other in others:
+            other.add_done_callback(lambda done: stop.set() if done.exception() else None)
         drain(tools[0])
-        for helper in wait(helpers, return_when=FIRST_EXCEPTION).done:
-            helper.result()
+        for other in wait(others, return_when=FIRST_EXCEPTION).done:
+            other.result()
         return [results[index] for index in range(len(items))]
     finally:
         stop.set()
