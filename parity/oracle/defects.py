@@ -68,7 +68,8 @@ def _large_risks(problem: Problem, coefs: Array) -> Mask:
 
 def _run_away(problem: Problem, coefs: Array) -> Mask:
     eta = problem.eta(np.zeros(coefs.shape[:2]), coefs)
-    far = np.ptp(eta[:, 0, problem.family.w > 0], axis=1) > 20
+    w = problem.family.w
+    far = np.ptp(eta[:, 0, w > 0] + np.log(w[w > 0]), axis=1) > 20
     return np.logical_or.accumulate(far | _at_limit(problem, coefs).any(axis=(1, 2)))
 
 

@@ -56,6 +56,12 @@ HUNTED = {
         [[1, 1], [2, 1], [3, 1], [4, 1]],
         {"family": "cox", "alpha": 0, "upper_limits": 0.02, "nlambda": 6},
     ),
+    "a Cox row of little weight and less risk": (
+        "glmnet-off",
+        [[-1], [1], [60]],
+        [[1, 1], [2, 1], [1, 1]],
+        {"family": "cox", "weights": [60, 7, 0.01], "lambdas": [0.11]},
+    ),
     "heavy weights beside an offset": (
         "match",
         [[0], [1], [2], [3]],
