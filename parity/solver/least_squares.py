@@ -7,6 +7,8 @@ import numpy as np
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.model.problem import Problem
 from parity.solver.design import Design
+from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
+from parity.solver.kernels.lanes import aligned
 from parity.solver.quadratic import Quadratic
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
 
@@ -69,7 +71,9 @@ class LeastSquares:
         pull, start = self._pull[:, columns], before.nearest(lambdas[0]).on(columns).slopes
         count, shape = len(lambdas), (len(lambdas), *pull.shape)
         pull = pull.reshape(1, -1)
-        found = self._quadratic(self._gram, start).minimise(lambdas, 0 * pull, pull)
+        found = self._quadratic(self._gram, start, self._factored()).minimise(
+            lambdas, 0 * pull, pull
+        )
         explained = np.einsum("lj,lj->l", found.points, found.pulls + pull)
         loss = np.maximum(self._total - explained, 0) * self._loss_unit
         levels = self._level[None].repeat(count, axis=0)
@@ -83,10 +87,19 @@ class LeastSquares:
     def _residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w
 
-    def _quadratic(self, gram: Array, start: Array) -> Quadratic:
+    def _factored(self) -> Factored:
+        n, w = len(self._w), len(self._columns)
+        if len(self._level) == 1 or not is_quicker(n, w, w):
+            return UNFACTORED
+        rows = aligned(0.0, (w, n))
+        self._scaled.design.dense(self._columns, out=rows)
+        rows *= np.sqrt(self._w)
+        return Factored(rows)
+
+    def _quadratic(self, gram: Array, start: Array, factored: Factored = UNFACTORED) -> Quadratic:
         terms = self._scaled.terms[..., self._columns].reshape(4, -1)
         sizes = self._scaled.size[:, 0].copy() if len(self._level) > 1 else None
-        return Quadratic(gram, terms, start.ravel(), 1, sizes)
+        return Quadratic(gram, terms, start.ravel(), 1, sizes, factored)
 
     def _repair(self, block: Block) -> None:
         """Make one doubtful solution accurate, in place."""

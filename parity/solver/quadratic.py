@@ -6,6 +6,7 @@ import numpy as np
 
 from parity.model.arrays import Array
 from parity.solver.kernels import active_set, groups
+from parity.solver.kernels.factored import UNFACTORED, Factored
 
 
 class Minima(NamedTuple):
@@ -33,13 +34,21 @@ class Quadratic:
 
     With `sizes` (K,), the coordinates are K outputs of m / K groups. It keeps `lanes` solutions
     between calls to start from: one for a path that is solved once, or one for each lambda.
+    Groups use `factored`, the same H in another form, for products.
     """
 
     def __init__(
-        self, hessian: Array, terms: Array, start: Array, lanes: int, sizes: Array | None
+        self,
+        hessian: Array,
+        terms: Array,
+        start: Array,
+        lanes: int,
+        sizes: Array | None,
+        factored: Factored = UNFACTORED,
     ) -> None:
         self._hessian, self._terms = hessian, np.ascontiguousarray(terms)
         self._start, self._sizes, self._fresh = start, sizes, True
+        self._factored = factored
         if sizes is None:
             m = terms.shape[1]
             self._factors = np.empty((lanes, m, m))
@@ -63,6 +72,7 @@ class Quadratic:
             )
             report = groups.minimise(
                 self._hessian,
+                self._factored,
                 terms,
                 lambdas,
                 origins,

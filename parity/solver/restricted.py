@@ -4,6 +4,7 @@ import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.kernels import L1, L2, LOWER, UPPER
+from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import multiply
 from parity.solver.quadratic import Quadratic
@@ -79,22 +80,28 @@ class Restricted:
         hessian *= -self.factor
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal += damping
-        sizes = None
+        sizes, factored = None, UNFACTORED
         if self.has_groups(lambdas[0]):
-            sizes = self.scaled.size[:, 0].copy()
-            self._pin_shifts(hessian)
-        return Quadratic(hessian, self.terms, start, len(lambdas), sizes)
+            sizes, pins = self.scaled.size[:, 0].copy(), self._pin_shifts(hessian)
+            if not self._sparse and is_quicker(eta.shape[2], len(pins), len(hessian)):
+                unit = np.eye(len(sizes))[..., None]
+                weights = self.family.hessian_times(eta, unit.repeat(eta.shape[2], axis=2))
+                own = pins + damping * unit
+                factored = Factored(self.rows[: len(pins)], aligned(weights * -self.factor), own)
+        return Quadratic(hessian, self.terms, start, len(lambdas), sizes, factored)
 
-    def _pin_shifts(self, hessian: Array) -> None:
-        """Add curvature against raising a column's coefficients for all classes alike.
+    def _pin_shifts(self, hessian: Array) -> Array:
+        """Add curvature against raising a column's coefficients for all classes alike; return it.
 
         The loss has none. Without limits, the group penalty never moves that way, so no step is
         changed, but the Hessian is no longer singular.
         """
         k = self._shape[0]
         blocks = hessian.reshape(k, len(hessian) // k, k, len(hessian) // k)
-        free = np.flatnonzero(np.isinf(self.terms[LOWER:, : blocks.shape[1]]).all(axis=0))
-        blocks[:, free, :, free] += np.einsum("kjkj->j", blocks)[free, None, None] / k**2
+        free = np.isinf(self.terms[LOWER:, : blocks.shape[1]]).all(axis=0)
+        pins = free * np.einsum("kjkj->j", blocks) / k**2
+        np.einsum("kjlj->klj", blocks)[...] += pins
+        return pins
 
     def _hessian(self, eta: Array) -> Array:
         outputs, columns = np.divmod(self._index, self._shape[1])

@@ -23,6 +23,7 @@ from parity.solver.kernels import (
     part,
     triangular,
 )
+from parity.solver.kernels.factored import Factored
 from parity.solver.kernels.group_penalty import clip, prox
 from parity.solver.kernels.group_step import (
     BY_GROUP,
@@ -39,6 +40,7 @@ from parity.solver.kernels.lanes import flat
 @kernel
 def minimise(
     hessian: Array,
+    factors: Factored,
     terms: Array,
     lambdas: Array,
     origins: Array,
@@ -59,10 +61,13 @@ def minimise(
     size = outputs * w
     report, bounds, group = np.empty((count, size + 2)), np.empty(w), np.empty(outputs)
     scratch = np.zeros((BY_GROUP + 1, (outputs + 3) // 4 * 4, w))
+    by_row = np.empty((2, scratch.shape[1], factors.rows.shape[1]))
     _bound(hessian, bounds)
     for i in range(count):
         origin, pull = i % len(origins), report[i, :size].reshape(outputs, w)
-        lane = Lane(hessian, bounds, terms, sizes, lambdas[i], out[i], pull, scratch)
+        lane = Lane(
+            hessian, factors, bounds, terms, sizes, lambdas[i], out[i], pull, scratch, by_row
+        )
         if chained and i > 0:
             triangular.copy(flat(out[i], size), flat(out[i - 1], size), 0, size)
         worst, allowed, least, blocked = np.inf, 0.0, 1.0, True

@@ -64,6 +64,12 @@ def accumulate(rows: Array, matrix: Array, out: Array) -> None:
 @kernel
 def add_transposed_product(rows: Array, matrix: Array, out: Array) -> None:
     """out += rows @ matrix.T, where there is a multiple of 4 rows."""
+    accumulate_transposed(rows, matrix, out)
+
+
+@part
+def accumulate_transposed(rows: Array, matrix: Array, out: Array) -> None:
+    """`add_transposed_product`, for kernels."""
     n, depth = matrix.shape
     for top in range(0, depth, 1024):
         for j in range(0, n, 4):
