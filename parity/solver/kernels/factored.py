@@ -36,7 +36,7 @@ def is_quicker(n: int, w: int, size: int) -> bool:
 def add_times(hessian: Factored, vector: Array, image: Array, by_row: Array) -> None:
     """image += H · vector. Both are (K, w), and `by_row` is space for two (K, n), with K padded."""
     by_row[:] = 0.0
-    accumulate(vector, hessian.rows, by_row[0])
+    accumulate(vector, hessian.rows, by_row[0], 0, by_row.shape[2])
     _mix(hessian.weights, by_row[0], by_row[1])
     accumulate_transposed(by_row[1 if len(hessian.weights) else 0], hessian.rows, image)
     _mix(hessian.own, vector, image)

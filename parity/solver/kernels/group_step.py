@@ -42,7 +42,7 @@ def times(lane: Lane, table: int) -> None:
     if len(lane.factors.rows):
         factored.add_times(lane.factors, vector, image, lane.by_row)
     elif size < lane.b.size:
-        accumulate(vector, lane.hessian, image)
+        accumulate(vector, lane.hessian, image, 0, size)
     else:
         triangular.add_product(flat(image, size), 1.0, flat(vector, size), lane.hessian)
 
@@ -136,7 +136,7 @@ def direct(lane: Lane, face: Array, factor: Array, step: Array) -> None:
                 row[c] -= kappa * unit[i] * unit[face[c]]
         damping = 1e-13 * lane.bounds[j] + 1e-15 * kappa
         row[a] += lane.lam * lane.terms[L2, 0, j] + kappa + damping
-        triangular.eliminate(factor, a, m)
+        triangular.eliminate(factor, 0, a, m)
         row[a] = max(row[a], damping)
         triangular.finish(row, a, m)
     triangular.forward(factor, step, m)

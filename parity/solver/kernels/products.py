@@ -44,14 +44,14 @@ def _has_registers() -> bool:
 @kernel
 def add_product(rows: Array, matrix: Array, out: Array) -> None:
     """out += rows @ matrix, where there is a multiple of 4 rows."""
-    accumulate(rows, matrix, out)
+    accumulate(rows, matrix, out, 0, matrix.shape[1])
 
 
 @part
-def accumulate(rows: Array, matrix: Array, out: Array) -> None:
-    """`add_product`, for kernels."""
-    depth, n = matrix.shape
-    for left in range(0, n, 4096):
+def accumulate(rows: Array, matrix: Array, out: Array, start: int, n: int) -> None:
+    """`add_product` for kernels, on columns `start` to n − 1."""
+    depth = len(matrix)
+    for left in range(start, n, 4096):
         for top in range(0, depth, 16):
             for j in range(left, min(left + 4096, n), _TILE):
                 for i in range(0, len(rows), 4):
