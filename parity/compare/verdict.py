@@ -10,11 +10,13 @@ from parity.compare import quantities
 from parity.compare.distance import differences, equivalent
 from parity.compare.result import Verdict, Worst
 from parity.compare.solution import Solution, from_candidate, from_glmnet, terms
+from parity.errors import ParityError
 from parity.model.arrays import Array, Mask
 from parity.model.certificate import OPTIMAL, Certificate, certify
 from parity.model.problem import Problem
 from parity.oracle.defects import Defect
 from parity.oracle.source import Reference
+from parity.solver.solve import solve
 
 DEFAULT_TOLERANCE = 1e-6
 
@@ -154,9 +156,9 @@ def _breakdown(c: Comparison) -> str | None:
         return "it returned NaN or Inf"
     if _whole_path_defect(c) and np.max(c.reference.answer.arrays.get("dev_ratio", 0)) > 1 + 1e-6:
         return "it claims to explain more than all of the deviance"
-    lower = c.theirs.lambdas[0] < c.ours.lambdas[0] * (1 - c.tolerance)
-    if lower and c.problem.options.lambdas is None and any(d.lowers_lambda_max for d in c.defects):
-        return "it has left a column out of lambda max"
+    own_path = c.problem.options.lambdas is None
+    if own_path and any(d.moves_path for d in c.defects) and _unlike(c, c.theirs.lambdas):
+        return "its path starts or stops in the wrong place"
     # What another defect does to a single point says nothing of the path as a whole.
     apart = np.zeros(len(c.theirs), dtype=bool)
     for defect, where in c.defects.items():
@@ -178,21 +180,36 @@ def _whole_path_defect(c: Comparison) -> bool:
 
 
 def _wrong_lambdas(c: Comparison, broken: bool) -> Judgement | None:
-    ours, asked = c.ours.lambdas, c.problem.options.lambdas
-    standard = asked if broken and asked is not None else c.theirs.lambdas
-    if broken and asked is None and _whole_path_defect(c):
-        return None  # the defect can reach lambda max and the stopping point
+    asked = c.problem.options.lambdas
+    if not broken:
+        return _unlike(c, c.theirs.lambdas)
+    if asked is not None:
+        return _unlike(c, asked)
+    if not _whole_path_defect(c):  # glmnet's lambdas are good as far as they go
+        unlike = _unlike(c, c.theirs.lambdas, may_go_on=True)
+        if unlike or len(c.ours) == len(c.theirs):
+            return unlike
+    try:  # where glmnet's lambdas are spoilt or missing, its rules for them stand in
+        return _unlike(c, solve(c.problem).lambdas, "by glmnet's rules it")
+    except ParityError as error:
+        return Judgement("mismatch", f"neither glmnet nor its rules give these lambdas: {error}")
+
+
+def _unlike(
+    c: Comparison, standard: Array, whose: str = "glmnet's", may_go_on: bool = False
+) -> Judgement | None:
+    """The mismatch, if the candidate's lambdas are not `standard`."""
+    ours = c.ours.lambdas
     shared = min(len(ours), len(standard))
     diffs = quantities.relative(None, ours[:shared], standard[:shared])
     if shared and diffs.max() > c.tolerance:
         i = int(diffs.argmax())
         worst = Worst("lambda", standard[i].item(), ours[i].item(), standard[i].item())
-        message = f"lambda number {i + 1} is {ours[i]:.7g}, and glmnet's is {standard[i]:.7g}"
+        message = f"lambda number {i + 1} is {ours[i]:.7g}, and {whose} is {standard[i]:.7g}"
         return Judgement("mismatch", message, diffs[i].item(), worst, compared=("lambdas",))
-    may_go_on = broken and asked is None
     if len(ours) < len(standard) or (len(ours) > len(standard) and not may_go_on):
         worst = Worst("path length", None, len(ours), len(standard))
-        message = f"the path has {len(ours)} lambdas, and glmnet's has {len(standard)}"
+        message = f"the path has {len(ours)} lambdas, and {whose} has {len(standard)}"
         return Judgement("mismatch", message, 1.0, worst, compared=("lambdas",))
     return None
 

@@ -33,8 +33,8 @@ class Defect:
     voids_answer: bool = False
     #: True where `strikes` is given glmnet's own coefficients, since only they show the defect.
     seen_in_answer: bool = False
-    #: True where glmnet's own path can start too low, and yet be optimal at every point.
-    lowers_lambda_max: bool = False
+    #: True where glmnet's own path can start or stop elsewhere, and yet be optimal at every point.
+    moves_path: bool = False
 
 
 def _first_point(_: Problem, coefs: Array) -> Mask:
@@ -61,9 +61,9 @@ def _at_nonzero_limit(problem: Problem, coefs: Array) -> Mask:
     return np.any(_at_limit(problem, coefs) & (coefs != 0), axis=(1, 2))
 
 
-def _large_risks(problem: Problem, coefs: Array) -> Mask:
+def _large_predictor(problem: Problem, coefs: Array) -> Mask:
     eta = problem.eta(np.zeros(coefs.shape[:2]), coefs)
-    return np.abs(eta[:, 0, problem.family.w > 0]).max(axis=1) > 20
+    return np.abs(eta[..., problem.family.w > 0]).max(axis=(1, 2)) > 20
 
 
 def _run_away(problem: Problem, coefs: Array) -> Mask:
@@ -107,6 +107,14 @@ def _far_from_zero(problem: Problem) -> bool:
     return bool(((np.abs(moments.mean) > FAR_FROM_ZERO * moments.sd) & ~moments.constant).any())
 
 
+def _far_response(problem: Problem) -> bool:
+    """A response that glmnet scales, though it does not centre it, and that is far from 0."""
+    if not problem.options.standardize_response or problem.intercept:
+        return False
+    mean = problem.family.w @ problem.y
+    return bool((np.abs(mean) > 1e4 * np.asarray(problem.family.penalty_unit)).any())
+
+
 CATALOGUE = (
     Defect(
         "ridge-first-lambda",
@@ -137,10 +145,28 @@ CATALOGUE = (
         whole_path=True,
     ),
     Defect(
+        "clipped-deviance",
+        "its deviance clips an outlier's probability, which moves the point where its path stops",
+        lambda problem: (
+            problem.options.lambdas is None
+            and problem.options.family in ("binomial", "multinomial")
+        ),
+        _large_predictor,
+        whole_path=True,
+        moves_path=True,
+    ),
+    Defect(
+        "mgaussian-far-response",
+        "without an intercept, the scale of a response far from 0 loses digits",
+        _far_response,
+        whole_path=True,
+        moves_path=True,
+    ),
+    Defect(
         "cox-large-risks",
         "a Cox fit leaves the optimum once the linear predictor is very large",
         lambda problem: problem.options.family == "cox",
-        _large_risks,
+        _large_predictor,
         whole_path=True,
     ),
     Defect(
@@ -200,7 +226,7 @@ CATALOGUE = (
         "a family object takes a column in very small units for a constant",
         lambda problem: problem.family.is_object and _has_tiny_column(problem),
         whole_path=True,
-        lowers_lambda_max=True,
+        moves_path=True,
     ),
     Defect(
         "object-tiny-column",

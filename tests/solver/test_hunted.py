@@ -1,5 +1,7 @@
 """Problems that `parity hunt` found on the solver or on the oracle, as it shrank them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -80,6 +82,18 @@ HUNTED = {
             "lambdas": [0.001],
         },
     ),
+    "a response far from 0, scaled but not centred": (
+        "glmnet-off",
+        [[0], [1]],
+        [[1, -9.7216672, 0], [0, -9.7215184, 1]],
+        {"family": "mgaussian", "intercept": False, "standardize_response": True, "nlambda": 3},
+    ),
+    "a clipped deviance lets glmnet's path go on": (
+        "glmnet-off",
+        [[40], [1], [0]],
+        [[0, 1], [3, 0], [0, 4]],
+        {"family": "binomial", "weights": [1, 30, 40], "nlambda": 6},
+    ),
     "glmnet's Cox fit runs away": (
         "glmnet-off",
         [[0], [1], [0]],
@@ -89,10 +103,31 @@ HUNTED = {
 }
 
 
-@pytest.mark.parametrize("name", HUNTED)
-def test_the_solver_passes(name, live, monkeypatch):
+@pytest.fixture
+def check(live, monkeypatch):
     monkeypatch.setattr(Oracle, "live", lambda _: (live().start(), live())[1])
-    verdict, x, y, options = HUNTED[name]
-    options = {"alpha": 1, "standardize": True} | options
-    (case,) = parity.check(x=np.array(x, float), y=np.array(y, float), **options).cases
-    assert (case.verdict, case.differs) == (verdict, False), case
+
+    def run(name, impl="builtin"):
+        _, x, y, options = HUNTED[name]
+        options = {"alpha": 1, "standardize": True, "impl": impl} | options
+        return parity.check(x=np.array(x, float), y=np.array(y, float), **options).cases[0]
+
+    return run
+
+
+@pytest.mark.parametrize("name", HUNTED)
+def test_the_solver_passes(name, check):
+    case = check(name)
+    assert (case.verdict, case.differs) == (HUNTED[name][0], False), case
+
+
+@pytest.mark.parametrize("name", HUNTED)
+@pytest.mark.parametrize("fault", ["other lambdas", "not optimal"])
+def test_no_excuse_covers_a_planted_fault(name, fault, check):
+    def faulty(x, y, **options):
+        path = parity.fit(x, y, **options)
+        if fault == "other lambdas":
+            return parity.fit(x, y, **options | {"lambdas": path.lambdas * 1.01})
+        return replace(path, coefs=path.coefs + 1e-3 * np.std(y) / x.std(axis=0))
+
+    assert check(name, faulty).verdict == "mismatch"
