@@ -49,8 +49,9 @@ def objective(option: Option) -> str:
         return "glmnet's" if option.causes == ("convergence",) else ""
     alpha, changes = found.strengths.constants.alpha, [FORMS[key].text for key in found.forms]
     return (
+        f"at alpha {alpha:g}, "
         f"loss + λ·Σ vⱼ({reading.l1:.6g}·sⱼ|βⱼ| + {reading.l2:.6g}·sⱼ²βⱼ²/(2·s_y)), "
-        f"where glmnet has {alpha:g} and {1 - alpha:g}"
+        f"where glmnet's two factors are {alpha:g} and {1 - alpha:g}"
         + "".join(f"; {change}" for change in changes)
     ).replace("(2·s_y)", "(2·s_y)" if found.strengths.constants.s_y else "2")
 
