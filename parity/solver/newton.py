@@ -16,7 +16,6 @@ from parity.solver.kernels import LOWER, anderson
 from parity.solver.restricted import Restricted
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
 
-WIDE, TALL, SLOW, FAST = 12, 32, 11, 8
 #: The share of a step's violation that it may leave, since the Hessian is not exact either.
 _SLACK = 0.02
 _FARTHEST = 1e7

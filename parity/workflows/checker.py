@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
 from parity.candidates.hosts import Host
@@ -96,9 +96,3 @@ class Checker:
     def close(self) -> None:
         self._host.close()
         self._oracle.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -80,15 +80,16 @@ class Plan:
         selected = [case for case in cases if case.id in picked]
         shard = None if chosen.shard is None else _shard(chosen.shard)
         self.cases = selected[shard[0] - 1 :: shard[1]] if shard else selected
+        release = version("glmnet-parity")
         self.run = Run(
-            parity=version("glmnet-parity"),
+            parity=release,
             impl=self.implementation.title,
             tolerance=self.tolerance,
             command=["parity", "check", *arguments, *self.flags()] if arguments else [],
             selector=chosen.k,
             shard=shard,
             size=len(selected),
-            fingerprint=self._fingerprint(selected),
+            fingerprint=self._fingerprint(release, selected),
         )
         self._patience = Patience()
 
@@ -106,12 +107,12 @@ class Plan:
         names = ("impl", "python", "timeout", "tolerance", "oracle", "glmnet")
         return [word for n in names if given[n] is not None for word in (f"--{n}", str(given[n]))]
 
-    def _fingerprint(self, selected: Sequence[Case]) -> str:
+    def _fingerprint(self, release: str, selected: Sequence[Case]) -> str:
         files = [self.implementation.source, self.settings.baseline]
         files += dict.fromkeys(case.origin for case in selected)
         samples = {(case.suite, case.fixture): case for case in selected}.values()
         parts = (
-            version("glmnet-parity"),
+            release,
             [
                 self.implementation.title,
                 self.tolerance,
