@@ -9,8 +9,8 @@ from parity.model.arrays import Array, Mask, is_sparse
 from parity.model.columns import Moments
 from parity.model.penalty import glmnet_penalty
 from parity.model.problem import Problem
-from parity.solver.design import Design
 from parity.solver.least_squares import takes_all_columns
+from parity.solver.scaled import design_of
 
 #: A column must keep this share of its mean square, or the subtraction would lose digits.
 _KEPT = 0.1
@@ -21,7 +21,7 @@ class Downdates:
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._w = problem, problem.family.w
-        self._design, self._centre = Design.of(problem)
+        self._design, self._centre = design_of(problem)
         self.gram = self._design.gram(self._w)
         self._mean = self._design.pull(self._w[None, None])[0, 0]
 

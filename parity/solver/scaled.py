@@ -8,14 +8,31 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from parity.errors import SolverError
-from parity.model.arrays import Array, Index, Mask
+from parity.model.arrays import Array, Index, Mask, is_sparse
 from parity.model.problem import Problem
+from parity.solver.dense_design import DenseDesign
 from parity.solver.design import Design
 from parity.solver.kernels import L1, L2, LOWER, UPPER
+from parity.solver.sparse_design import SparseDesign
 
 #: The largest violation that an engine may leave: half of what the certificate allows, so that
 #: the two can round differently.
 ACCEPTED = 5e-10
+#: A centre of more than this many spreads costs digits, so it is taken off x itself.
+_FAR = 3.0
+
+
+def design_of(problem: Problem) -> tuple[Design, Array]:
+    """The design, and the centre of the original columns."""
+    centre, spread = problem.centre, problem.spread
+    design = (SparseDesign if is_sparse(problem.x) else DenseDesign)(problem.x, centre, spread)
+    far = (np.abs(centre) > _FAR * spread) & (problem.penalty.lower < problem.penalty.upper)
+    if not far.any():
+        return design, centre
+    shift = np.where(far, centre, 0.0)
+    x = design.shifted(shift)
+    rest = problem.family.w @ x
+    return replace(design, x=x, centre=rest), shift + rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +64,7 @@ class Scaled:
         terms[L1] = penalty.l1 / spread / pull_unit
         terms[L2] = penalty.l2 / spread / spread * (common / pull_unit)
         terms[LOWER], terms[UPPER] = penalty.lower * spread / unit, penalty.upper * spread / unit
-        design, centre = Design.of(problem)
+        design, centre = design_of(problem)
         factor, size = unit / (-common * pull_unit), natural[:, None] / common
         return cls(problem, design, centre, unit, factor, size, terms, pull_unit)
 

@@ -148,13 +148,15 @@ def test_wide_ridge_goes_on_where_the_rotation_is_too_coarse():
     assert worst_kkt(problem, solve(problem)) <= 1e-9
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("shape", [(5, 17, 4131), (8, 1203, 35), (13, 150, 150)])
-def test_products_agree_with_blas(shape, order, monkeypatch):
+def test_products_agree_with_blas(shape, order, dtype, monkeypatch):
     monkeypatch.setattr(products, "_has_registers", lambda: True)
     rng = np.random.default_rng(0)
-    rows, matrix = rng.normal(size=shape[:2]), rng.normal(size=shape[1:]).copy(order)
-    np.testing.assert_allclose(products.multiply(rows, matrix), rows @ matrix, atol=1e-11)
+    rows = rng.integers(-9, 10, shape[:2]).astype(dtype)  # whole numbers, so no sum is rounded
+    matrix = rng.integers(-9, 10, shape[1:]).astype(dtype, order=order)
+    np.testing.assert_array_equal(products.multiply(rows, matrix), rows @ matrix, strict=True)
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -1,6 +1,7 @@
-"""Eight doubles as one value, for the loops that LLVM does not vectorise well by itself.
+"""Eight doubles, or sixteen singles, as one value, for loops that LLVM does not vectorise well.
 
-LLVM lowers these to whatever vector registers the processor has.
+LLVM lowers these to whatever vector registers the processor has. A kernel that steps by
+`width(row)` and starts its sums from `zero(row)` serves both precisions.
 """
 
 import math
@@ -16,35 +17,49 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from parity.model.arrays import Array
 
-WIDTH = 8
+WIDTH = 8  # of doubles
+_LINE = 64  # bytes
 _INT = ir.IntType(32)
-_VECTOR, _MASK = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 _FAST = ("contract", "nsz")
 
 
 class Lanes(types.Type):
-    """Supports +, −, × and /, and `smaller` and `larger`, lane by lane."""
+    """Supports +, −, × and /, and `smaller` and `larger`, lane by lane or with one number."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.count = dtype, 8 * _LINE // dtype.bitwidth
+        self.code = f"v{self.count}f{dtype.bitwidth}"  # as in the names of LLVM's functions
+        super().__init__(self.code)
+
+    @property
+    def vector(self) -> Any:
+        return ir.VectorType(ir.DoubleType() if self.count == WIDTH else ir.FloatType(), self.count)
 
 
-LANES = Lanes("lanes")
-register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
-def aligned(values: Array | float, shape: tuple[int, ...] = ()) -> Array:
-    """A contiguous copy that starts on a cache line, so that no load straddles two."""
-    shape = shape or np.shape(values)
+def aligned(
+    values: Array | float | None, shape: tuple[int, ...] = (), dtype: Any = np.float64
+) -> Array:
+    """A contiguous copy that starts on a cache line, so that no load straddles two.
+
+    None leaves it unset.
+    """
+    shape = shape or np.shape(values)  # type: ignore[arg-type]
     size = math.prod(shape)
-    room = np.empty(size + WIDTH)
-    start = -room.ctypes.data // room.itemsize % WIDTH
+    room = np.empty(size + 2 * WIDTH, dtype)
+    start = -room.ctypes.data % _LINE // room.itemsize
     copy = room[start : start + size].reshape(shape)
-    copy[...] = values
+    if values is not None:
+        copy[...] = values
     return copy
 
 
-def _repeated(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, WIDTH)(None)
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    empty = ir.VectorType(value.type, count)(None)
     first = builder.insert_element(empty, value, _INT(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT, WIDTH)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT, count)(None))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
@@ -57,47 +72,49 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -
 def _access(context: Any, builder: Any, kind: Any, row: Any, start: Any, stop: Any) -> Any:
     """The address of row[start], whether all lanes are before `stop`, and which are."""
     address = builder.gep(context.make_array(kind)(context, builder, row).data, [start])
-    room = builder.sub(stop, start)
-    positions = ir.VectorType(room.type, WIDTH)(list(range(WIDTH)))
-    mask = builder.icmp_signed("<", positions, _repeated(builder, room))
-    whole = builder.icmp_signed(">=", room, room.type(WIDTH))
-    return builder.bitcast(address, _VECTOR.as_pointer()), whole, mask
+    room, lanes = builder.sub(stop, start), Lanes(kind.dtype)
+    positions = ir.VectorType(room.type, lanes.count)(list(range(lanes.count)))
+    mask = builder.icmp_signed("<", positions, _repeated(builder, room, lanes.count))
+    whole = builder.icmp_signed(">=", room, room.type(lanes.count))
+    return builder.bitcast(address, lanes.vector.as_pointer()), whole, mask
 
 
 @intrinsic
 def load(_: Any, row: Any, start: Any, stop: Any) -> Any:
-    """row[start : start + 8] of a contiguous row, with zeros from `stop` on."""
+    """The lanes from row[start] on, of a contiguous row, with zeros from `stop` on."""
+    lanes = Lanes(row.dtype)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         address, whole, mask = _access(context, builder, row, *arguments)
-        result = cgutils.alloca_once(builder, _VECTOR)
+        result = cgutils.alloca_once(builder, lanes.vector)
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
-                builder.store(builder.load(address, align=8), result)
+                builder.store(builder.load(address, align=4), result)
             with masked:
-                name = "llvm.masked.load.v8f64.p0"
-                part = _call(builder, name, _VECTOR, address, _INT(8), mask, _VECTOR(None))
+                name, kind = f"llvm.masked.load.{lanes.code}.p0", lanes.vector
+                part = _call(builder, name, kind, address, _INT(4), mask, kind(None))
                 builder.store(part, result)
         return builder.load(result)
 
-    return LANES(row, types.intp, types.intp), emit
+    return lanes(row, types.intp, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, row: Any, start: Any, stop: Any, value: Any) -> Any:
-    """Write row[start : start + 8] of a contiguous row, but nothing from `stop` on."""
+    """Write the lanes from row[start] on, of a contiguous row, but nothing from `stop` on."""
+    lanes = Lanes(row.dtype)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         address, whole, mask = _access(context, builder, row, *arguments[:3])
         with builder.if_else(whole, likely=True) as (plain, masked):
             with plain:
-                builder.store(arguments[3], address, align=8)
+                builder.store(arguments[3], address, align=4)
             with masked:
-                name = "llvm.masked.store.v8f64.p0"
-                _call(builder, name, ir.VoidType(), arguments[3], address, _INT(8), mask)
+                name = f"llvm.masked.store.{lanes.code}.p0"
+                _call(builder, name, ir.VoidType(), arguments[3], address, _INT(4), mask)
         return context.get_dummy_value()
 
-    return types.none(row, types.intp, types.intp, LANES), emit
+    return types.none(row, types.intp, types.intp, lanes), emit
 
 
 @intrinsic
@@ -130,8 +147,23 @@ def flat(_: Any, table: Any, size: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
-    """One number in every lane."""
-    return LANES(types.float64), lambda _, builder, __, arguments: _repeated(builder, *arguments)
+    """One number in every lane: singles if it is one, and otherwise doubles."""
+    lanes = Lanes(value if value == types.float32 else types.float64)
+    return lanes(lanes.dtype), lambda _, builder, __, one: _repeated(builder, one[0], lanes.count)
+
+
+@intrinsic
+def zero(_: Any, row: Any) -> Any:
+    """0 in every lane, in the precision of an array."""
+    return Lanes(row.dtype)(row), lambda *_: Lanes(row.dtype).vector(None)
+
+
+@intrinsic
+def width(_: Any, row: Any) -> Any:
+    """The number of lanes, in the precision of an array."""
+    return types.intp(row), lambda context, *_: context.get_constant(
+        types.intp, Lanes(row.dtype).count
+    )
 
 
 @intrinsic
@@ -139,10 +171,10 @@ def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        name, double = "llvm.vector.reduce.fadd.v8f64", ir.DoubleType()
-        return _call(builder, name, double, double(0), *arguments, fastmath=("reassoc", "nsz"))
+        name, number = f"llvm.vector.reduce.fadd.{value.code}", value.vector.element
+        return _call(builder, name, number, number(0), *arguments, fastmath=("reassoc", "nsz"))
 
-    return types.float64(LANES), emit
+    return value.dtype(value), emit
 
 
 @intrinsic
@@ -150,9 +182,10 @@ def largest(_: Any, value: Any) -> Any:
     """The greatest of the lanes."""
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return _call(builder, "llvm.vector.reduce.fmax.v8f64", ir.DoubleType(), *arguments)
+        name = f"llvm.vector.reduce.fmax.{value.code}"
+        return _call(builder, name, value.vector.element, *arguments)
 
-    return types.float64(LANES), emit
+    return value.dtype(value), emit
 
 
 def smaller(left: Any, right: Any) -> Any:
@@ -164,8 +197,24 @@ def larger(left: Any, right: Any) -> Any:
 
 
 def _define(function: Any, emit: Callable[..., Any]) -> None:
-    type_callable(function)(lambda _: lambda a, b: LANES if a == b == LANES else None)
-    lower_builtin(function, Lanes, Lanes)(lambda _, builder, __, pair: emit(builder, *pair))
+    def result(a: Any, b: Any) -> Any:
+        lanes, other = (a, b) if isinstance(a, Lanes) else (b, a)
+        fits = isinstance(lanes, Lanes) and (other == lanes or isinstance(other, types.Float))
+        return lanes if fits else None
+
+    def lower(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+        lanes = signature.return_type
+        operands = (
+            value
+            if kind == lanes
+            else _repeated(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
+            for value, kind in zip(pair, signature.args, strict=True)
+        )
+        return emit(builder, *operands)
+
+    type_callable(function)(lambda _: result)
+    for pair in (Lanes, Lanes), (Lanes, types.Float), (types.Float, Lanes):
+        lower_builtin(function, *pair)(lower)
 
 
 for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():

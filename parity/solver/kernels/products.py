@@ -11,23 +11,19 @@ import numpy as np
 from numba import uint64
 from numba.core.codegen import get_host_cpu_features
 
-from parity.model.arrays import Array, Matrix, is_sparse
+from parity.model.arrays import Array
 from parity.solver.kernels import inlined, kernel, part
-from parity.solver.kernels.lanes import WIDTH, aligned, load, prefetch, spread, store, total
-
-_TILE = 4 * WIDTH
+from parity.solver.kernels.lanes import aligned, load, prefetch, store, total, width, zero
 
 
-def multiply(rows: Array, matrix: Matrix) -> Array:
-    """rows @ matrix, by whichever is likely to be faster."""
+def multiply(rows: Array, matrix: Array) -> Array:
+    """rows @ matrix, both in double or both in single, by whichever is likely to be faster."""
     count = len(rows)
-    if is_sparse(matrix):
-        return np.ascontiguousarray((matrix.T @ rows.T).T)
     if not (4 <= count <= 128 and matrix.size >= 20_000 and matrix.flags.forc and _has_registers()):
         return rows @ matrix
     if count % 4:
         rows = np.concatenate([rows, rows[: -count % 4]])
-    out = aligned(0.0, (len(rows), matrix.shape[1]))
+    out = aligned(0.0, (len(rows), matrix.shape[1]), matrix.dtype)
     by_row = matrix.flags.c_contiguous
     stored = matrix.view() if by_row else matrix.T
     stored.flags.writeable = False  # as some callers' are, so that one compilation serves all
@@ -50,13 +46,13 @@ def add_product(rows: Array, matrix: Array, out: Array) -> None:
 @part
 def accumulate(rows: Array, matrix: Array, out: Array, start: int, n: int) -> None:
     """`add_product` for kernels, on columns `start` to n − 1."""
-    depth = len(matrix)
+    depth, tile = len(matrix), 4 * width(out)
     for left in range(start, n, 4096):
         for top in range(0, depth, 16):
-            for j in range(left, min(left + 4096, n), _TILE):
+            for j in range(left, min(left + 4096, n), tile):
                 for i in range(0, len(rows), 4):
-                    if j + _TILE <= n:  # tells the compiler that no lane is masked
-                        _tile(rows, matrix, out, i, j, j + _TILE, top, min(top + 16, depth))
+                    if j + tile <= n:  # tells the compiler that no lane is masked
+                        _tile(rows, matrix, out, i, j, j + tile, top, min(top + 16, depth))
                     else:
                         _tile(rows, matrix, out, i, j, n, top, min(top + 16, depth))
 
@@ -88,11 +84,11 @@ def _tile(
         if r0[k] == 0 and r1[k] == 0 and r2[k] == 0 and r3[k] == 0:
             continue
         run = _load_run(matrix[k], j, stop)
-        ahead = j + 4 * _TILE + i % 8 * 4  # the first two tiles of rows fetch half each
+        ahead = j + (16 + i % 8 // 2) * width(out)  # the first two tiles of rows fetch half each
         prefetch(matrix[k], ahead)
-        prefetch(matrix[k], ahead + WIDTH)
-        a, b = _plus(a, spread(r0[k]), run), _plus(b, spread(r1[k]), run)
-        c, d = _plus(c, spread(r2[k]), run), _plus(d, spread(r3[k]), run)
+        prefetch(matrix[k], ahead + width(out))
+        a, b = _plus(a, r0[k], run), _plus(b, r1[k], run)
+        c, d = _plus(c, r2[k], run), _plus(d, r3[k], run)
     _store_run(out[i], j, stop, a)
     _store_run(out[i + 1], j, stop, b)
     _store_run(out[i + 2], j, stop, c)
@@ -101,8 +97,8 @@ def _tile(
 
 @part
 def _dots(rows: Array, matrix: Array, out: Array, i: int, j: int, top: int, stop: int) -> None:
-    last, zero = len(matrix) - 1, spread(0.0)
-    a = b = c = d = (zero, zero, zero, zero)
+    last = len(matrix) - 1
+    a = b = c = d = (zero(out), zero(out), zero(out), zero(out))
     m0, m1, m2, m3 = (
         matrix[j],
         matrix[min(j + 1, last)],
@@ -110,7 +106,7 @@ def _dots(rows: Array, matrix: Array, out: Array, i: int, j: int, top: int, stop
         matrix[min(j + 3, last)],
     )
     r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-    for k in range(top, stop, WIDTH):
+    for k in range(top, stop, width(out)):
         ahead = k + (4 + i % 8 // 2) * matrix.shape[1]
         prefetch(m0, ahead)
         prefetch(m1, ahead)
@@ -139,13 +135,13 @@ def _plus(sums: Any, factor: Any, four: Any) -> Any:
 def _load_run(row: Array, j: int, stop: int) -> Any:
     return (
         load(row, j, stop),
-        load(row, j + WIDTH, stop),
-        load(row, j + 2 * WIDTH, stop),
-        load(row, j + 3 * WIDTH, stop),
+        load(row, j + width(row), stop),
+        load(row, j + 2 * width(row), stop),
+        load(row, j + 3 * width(row), stop),
     )
 
 
 @inlined
 def _store_run(row: Array, j: int, stop: int, run: Any) -> None:
     for q in range(4):
-        store(row, j + q * WIDTH, stop, run[q])
+        store(row, j + q * width(row), stop, run[q])
