@@ -10,6 +10,8 @@ from parity.errors import InputError
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
+Rows = Index | slice
+EVERY_ROW = slice(None)
 Matrix = Any  # an (n, p) Array, or a SciPy CSC array
 
 

@@ -33,8 +33,8 @@ class CoefPath:
     names: tuple[str, ...]  # (p,)
     family: Family
     has_offset: bool
-    #: Solves the same problem at other decreasing lambdas.
-    refit: Callable[[Array], "CoefPath"]
+    #: Solves the same problem at other decreasing lambdas. A fold's path has none.
+    refit: Callable[[Array], "CoefPath"] | None
     #: What glmnet holds in place of the first intercepts and coefs, where that is not the optimum.
     first_knot: tuple[Array, Array] | None = None
     #: Codes new data as the training data were coded.
@@ -54,6 +54,7 @@ class CoefPath:
         rows = np.minimum(np.searchsorted(-self.lambdas, -wanted), len(self.lambdas) - 1)
         found = _joined(self.intercepts[rows], self.coefs[rows])
         if (missing := self.lambdas[rows] != wanted).any():
+            assert self.refit
             found[missing] = self.refit(np.unique(wanted[missing])[::-1]).coef(wanted[missing])
         return self._mixed(found[0] if _is_scalar(s) else found, gamma, lambda path: path.coef(s))
 
@@ -137,7 +138,9 @@ def linear_predictor(x: Matrix, table: Array) -> Array:
     """β₀ + xβ, (S, K, n), for coefficients (S, p + 1, [K]) with the intercept first."""
     n, p = x.shape
     coefs = table.reshape(len(table), p + 1, -1).transpose(0, 2, 1)
-    return (coefs[..., 1:].reshape(-1, p) @ x.T).reshape(len(table), -1, n) + coefs[..., :1]
+    return (coefs[..., 1:].reshape(len(table) * coefs.shape[1], p) @ x.T).reshape(
+        len(table), -1, n
+    ) + coefs[..., :1]
 
 
 def neighbours(grid: Array, s: Array) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:

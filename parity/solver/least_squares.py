@@ -1,6 +1,7 @@
 """The engine for least squares, whose Hessian is one Gram matrix."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,16 +19,22 @@ _ACCURATE = 1e-11
 _DAMPING = 1e-10
 
 
+class Sums(NamedTuple):
+    """Weighted sums over the rows, for all the standardised columns."""
+
+    gram: Array  # (p, p)
+    cross: Array  # (K, p), with y − offset, centred if there is an intercept
+
+
 def takes_all_columns(problem: Problem) -> bool:
     """Is one Gram matrix of all the columns better than one of each working set?"""
     return problem.p <= max(128, min(problem.n, 300 if is_sparse(problem.x) else 5000))
 
 
 class LeastSquares:
-    def __init__(self, scaled: Scaled, gram: Array | None = None) -> None:
-        """`gram` is that of all the standardised columns, if the caller has it."""
+    def __init__(self, scaled: Scaled, sums: Sums | None = None) -> None:
         problem = scaled.problem
-        self._scaled, self._w, self._known = scaled, problem.family.w, gram
+        self._scaled, self._w, self._known = scaled, problem.family.w, sums.gram if sums else None
         n, offset = problem.n, problem.options.offset
         self.whole = takes_all_columns(problem)
         target = problem.y.reshape(n, -1).T - (0 if offset is None else offset.T)
@@ -39,7 +46,7 @@ class LeastSquares:
         weighted = self._target * self._w
         self._total = float(np.vdot(weighted, self._target))
         self._loss_unit = scaled.loss_unit / 2
-        self._pull = scaled.design.pull(weighted[None])[0]
+        self._pull = sums.cross / scaled.unit if sums else scaled.design.pull(weighted[None])[0]
         self._columns = np.full(1, -1)  # the working set of the latest solve; none yet
         self._design: Design
         self._gram: Array

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import EVERY_ROW, Array, Mask, Rows
 from parity.model.families.base import Family
 from parity.model.families.binomial import Binomial
 from parity.model.families.cox import Cox
@@ -20,35 +20,35 @@ GAINS = ("auc", "C")
 _FLOOR, _OBJECT_FLOOR = 1e-5, float(np.finfo(float).eps)
 
 
-def observed_and_fitted(family: Family, eta: Array) -> tuple[Array, Array]:
+def observed_and_fitted(family: Family, eta: Array, rows: Rows = EVERY_ROW) -> tuple[Array, Array]:
     """(K, n) and (L, K, n). The family "binomial" counts both of its classes; its objects one."""
     fitted = family.mean(eta)
     if isinstance(family, Multinomial):
-        return family.shares, fitted
+        return family.shares[:, rows], fitted
     if isinstance(family, Binomial):
-        observed = family.success[None]
+        observed = family.success[None, rows]
         return (observed, fitted) if family.is_object else (_both(observed), _both(fitted))
-    return family.y.reshape(len(family.y), -1).T, fitted
+    return family.y.reshape(len(family.y), -1)[rows].T, fitted
 
 
 def _both(success: Array) -> Array:
     return np.concatenate([1 - success, success], axis=-2)
 
 
-def _mse(family: Family, eta: Array) -> Array:
-    return np.square(np.subtract(*observed_and_fitted(family, eta))).sum(axis=1)
+def _mse(family: Family, eta: Array, rows: Rows) -> Array:
+    return np.square(np.subtract(*observed_and_fitted(family, eta, rows))).sum(axis=1)
 
 
-def _mae(family: Family, eta: Array) -> Array:
-    return np.abs(np.subtract(*observed_and_fitted(family, eta))).sum(axis=1)
+def _mae(family: Family, eta: Array, rows: Rows) -> Array:
+    return np.abs(np.subtract(*observed_and_fitted(family, eta, rows))).sum(axis=1)
 
 
-def _deviance(family: Family, eta: Array) -> Array:
+def _deviance(family: Family, eta: Array, rows: Rows) -> Array:
     if isinstance(family, LogLink):
-        return 2 * family.row_losses(eta[:, 0])
+        return 2 * family.row_losses(eta[:, 0], rows)
     if family.least_squares:
-        return _mse(family, eta)
-    observed, fitted = observed_and_fitted(family, eta)
+        return _mse(family, eta, rows)
+    observed, fitted = observed_and_fitted(family, eta, rows)
     floor = _FLOOR
     if family.is_object:
         observed, fitted, floor = _both(observed), _both(fitted), _OBJECT_FLOOR
@@ -57,13 +57,13 @@ def _deviance(family: Family, eta: Array) -> Array:
     )
 
 
-def _misclassified(family: Family, eta: Array) -> Array:
-    observed, _ = observed_and_fitted(family, eta[:0])
+def _misclassified(family: Family, eta: Array, rows: Rows) -> Array:
+    observed, _ = observed_and_fitted(family, eta[:0], rows)
     return 1 - np.take_along_axis(observed[None], family.predictions(eta)["class"], axis=1)[:, 0]
 
 
-#: Each row's loss, (L, n), for held-out eta (L, K, n).
-BY_ROW: dict[str, Callable[[Family, Array], Array]] = {
+#: Each row's loss, (L, rows), for held-out eta (L, K, rows).
+BY_ROW: dict[str, Callable[[Family, Array, Rows], Array]] = {
     "mse": _mse,
     "mae": _mae,
     "deviance": _deviance,

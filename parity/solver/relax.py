@@ -51,6 +51,7 @@ def _refitted(problem: Problem, solve: Solve, path: CoefPath, spare: Point | Non
 def _refitted_at(
     problem: Problem, solve: Solve, path: CoefPath, spare: Point, lambdas: Array
 ) -> CoefPath:
+    assert path.refit
     return _refitted(problem, solve, path.refit(lambdas), spare)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from parity.errors import InputError
 from parity.model.arrays import Array
+from parity.model.options import Options
 from parity.model.penalty import left_out, penalty_factors
 from parity.model.problem import Problem
 from parity.solver.scaled import Block, Null, Scaled
@@ -31,11 +32,15 @@ def default_lambdas(scaled: Scaled, null: Null) -> Array:
         raise InputError("no usable column of x is penalised, so there is no sequence of lambdas")
     pull = np.linalg.norm(null.pull, axis=0) if family.grouped else np.abs(null.pull).max(axis=0)
     largest = (pull * problem.spread / np.where(weight > 0, weight, np.inf)).max()
-    ratio = options.lambda_min_ratio or (0.01 if problem.n < problem.p else 1e-4)
+    ratio = min_ratio(options, problem.n, problem.p)
     if not family.is_object:
         ratio = max(ratio, 1e-6)
     powers = np.arange(options.nlambda) / max(options.nlambda - 1, 1)
     return largest * scaled.pull_unit / max(options.alpha, MIN_ALPHA) * ratio**powers
+
+
+def min_ratio(options: Options, n: int, p: int) -> float:
+    return options.lambda_min_ratio or (0.01 if n < p else 1e-4)
 
 
 class Stopping:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from parity.errors import InputError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Index, Mask
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.solver.engines import engine_for
+from parity.solver.least_squares import Sums
 from parity.solver.relax import relax
 from parity.solver.ridge import rotates, walk_rotated
 from parity.solver.scaled import Block, Engine, Null, Scaled
@@ -17,16 +18,24 @@ from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk
 
 
-def solve(problem: Problem, gram: Array | None = None) -> CoefPath:
+def solve(problem: Problem, sums: Sums | None = None) -> CoefPath:
     """The optimum of `problem.family` and `problem.penalty` at each lambda, or `SolverError`.
 
-    Least squares can be given `gram`, the weighted Gram matrix of the standardised columns.
+    Least squares can be given its `sums`.
     """
-    options = problem.options
-    if options.relax:
+    if problem.options.relax:
         return relax(problem, solve)
-    scaled = Scaled.of(problem)
-    engine = engine_for(scaled, gram)
+    return _solve(problem, sums, narrow=False)[1]
+
+
+def solve_narrow(problem: Problem, sums: Sums | None = None) -> tuple[Index, CoefPath]:
+    """The columns that were ever in a working set, and a path on them that cannot be refitted."""
+    return _solve(problem, sums, narrow=True)
+
+
+def _solve(problem: Problem, sums: Sums | None, narrow: bool) -> tuple[Index, CoefPath]:
+    options, scaled = problem.options, Scaled.of(problem)
+    engine = engine_for(scaled, sums)
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
@@ -39,16 +48,20 @@ def solve(problem: Problem, gram: Array | None = None) -> CoefPath:
             break
     length = len(lambdas)
     starts_at_infinity = options.lambdas is None and options.alpha < MIN_ALPHA
-    return CoefPath(
+    used = np.full(problem.p, not narrow)
+    for block in [null.block, *blocks] if narrow else []:
+        used[block.columns] = True
+    columns = used.nonzero()[0]
+    return columns, CoefPath(
         lambdas.copy(),
-        *_coefficients(scaled, blocks, length),
+        *_coefficients(scaled, blocks, length, used),
         dev_ratio=np.concatenate(ratios)[:length],
         df=np.concatenate(df)[:length],
-        names=problem.names,
+        names=tuple(problem.names[j] for j in columns.tolist()) if narrow else problem.names,
         family=problem.family,
         has_offset=options.offset is not None,
-        refit=_Refit(problem, _fingerprint(problem)),
-        first_knot=_coefficients(scaled, [null.block], 1) if starts_at_infinity else None,
+        refit=None if narrow else _Refit(problem, _fingerprint(problem)),
+        first_knot=_coefficients(scaled, [null.block], 1, used) if starts_at_infinity else None,
     )
 
 
@@ -74,13 +87,16 @@ def _own_lambdas(scaled: Scaled, null: Null) -> Array:
     return default_lambdas(scaled, null)
 
 
-def _coefficients(scaled: Scaled, blocks: list[Block], length: int) -> tuple[Array, Array]:
-    """The first `length` solutions on the original scale, in the public shapes."""
-    problem, start = scaled.problem, 0
-    intercepts, coefs = np.empty((length, problem.k)), np.zeros((length, problem.k, problem.p))
+def _coefficients(
+    scaled: Scaled, blocks: list[Block], length: int, used: Mask
+) -> tuple[Array, Array]:
+    """The first `length` solutions for the `used` columns, in the public scale and shapes."""
+    problem, start, places = scaled.problem, 0, used.cumsum() - 1
+    w = places[-1] + 1
+    intercepts, coefs = np.empty((length, problem.k)), np.zeros((length, problem.k, w))
     for block in blocks:
         rows = slice(start, start + len(block.lambdas))
-        columns = slice(None) if len(block.columns) == problem.p else block.columns
+        columns = slice(None) if len(block.columns) == w else places[block.columns]
         intercepts[rows], coefs[rows, :, columns] = scaled.original(block[: length - start])
         start = rows.stop
     return problem.unstack(intercepts, coefs)

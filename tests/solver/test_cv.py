@@ -1,11 +1,16 @@
+import threading
+import tracemalloc
+
 import numpy as np
 import pytest
 from family_examples import N, example
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import parity
 from parity.model.queries import CvOptions, Queries
+from parity.solver import downdate, folds
 from parity.solver.concordance import concordance
 from parity.solver.cv_result import choose
 
@@ -21,9 +26,9 @@ def both(glmnet):
     def run(name, foldid=FOLDS, measure="default", alignment="lambda", grouped=True, **changes):
         x, y, options = example(name, weighted=True)
         options |= SHORT | changes
-        folds = CvOptions(foldid, measure, alignment, grouped)
-        theirs = glmnet(x, y, queries=Queries(cv=folds), **options).arrays
-        ours = parity.cv(x, y, **vars(folds), **options)
+        settings = CvOptions(foldid, measure, alignment, grouped)
+        theirs = glmnet(x, y, queries=Queries(cv=settings), **options).arrays
+        ours = parity.cv(x, y, **vars(settings), **options)
         assert_allclose(ours.lambdas, theirs["cv_lambdas"], rtol=1e-8)
         for result in RESULTS:
             assert_allclose(getattr(ours, result), theirs[result], rtol=1e-8, atol=1e-15)
@@ -135,6 +140,64 @@ def test_fold_numbers_may_start_at_zero_and_x_may_be_sparse():
     x, y, _ = example("gaussian")
     expected = parity.cv(x, y, foldid=FOLDS, **SHORT)
     assert_allclose(parity.cv(csr_array(x), y, foldid=FOLDS - 1, **SHORT).cvm, expected.cvm)
+
+
+@pytest.mark.parametrize("extra", ["nothing", "rare", "wide", "outlier", "exact fit"])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", ["gaussian", "gaussian()", "mgaussian-standardized"])
+def test_subtracting_a_fold_is_fitting_without_it(monkeypatch, name, intercept, extra):
+    x, y, options = example(name, weighted=True)
+    x, rng = np.column_stack([x, np.ones(N)]), np.random.default_rng(0)
+    options |= {"foldid": np.arange(N) % 5, "alpha": 0.5, "intercept": intercept, "nlambda": 12}
+    if extra == "exact fit":
+        y = np.reshape(x[:, :1] * np.arange(1, y.size // N + 1), y.shape)
+        options |= {"offset": None, "lambdas": [1e-2, 1e-5]}
+    x[:, 0] += 1e4 * intercept
+    if extra in ("rare", "wide"):  # constant without one fold
+        x = np.column_stack([x, np.arange(N) == 7, rng.normal(size=(N, 140 * (extra == "wide")))])
+    if extra == "outlier":
+        y = (y.T + 1e7 * (np.arange(N) == 7)).T
+    subtracted = parity.cv(x, y, **options)
+    monkeypatch.setattr(downdate, "subtracts", lambda *_: False)
+    copied = parity.cv(x, y, **options)
+    assert_allclose(subtracted.fit.coefs, copied.fit.coefs, atol=1e-9 * np.ptp(y))
+    assert_allclose([subtracted.cvm, subtracted.cvsd], [copied.cvm, copied.cvsd], rtol=1e-6)
+
+
+def test_a_fold_that_leaves_fewer_rows_than_columns_takes_the_shorter_sequence(monkeypatch):
+    x, y = np.hsplit(np.random.default_rng(0).normal(size=(30, 29)), [28])
+    subtracted = parity.cv(x, y, nfolds=5, nlambda=10)
+    monkeypatch.setattr(downdate, "subtracts", lambda *_: False)
+    assert_allclose(subtracted.cvm, parity.cv(x, y, nfolds=5, nlambda=10).cvm, rtol=1e-8)
+
+
+@pytest.mark.parametrize("measure", ["mse", "mae"])
+def test_tall_folds_need_less_than_a_copy_of_x(measure):
+    x, y = np.hsplit(np.random.default_rng(0).normal(size=(30_000, 41)), [40])
+    parity.cv(x[:99], y[:99])  # loads the kernels
+    tracemalloc.start()
+    parity.cv(x, y, type_measure=measure)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes
+
+
+@pytest.mark.parametrize("limit", [1, 2])
+def test_folds_take_the_threads_of_blas_and_change_nothing(monkeypatch, limit):
+    x, y, _ = example("binomial")
+    expected, seen, fit = parity.cv(x, y, "binomial", foldid=FOLDS, **SHORT), set(), folds.Folds.fit
+    monkeypatch.setattr(folds, "_FEW", 0)
+    monkeypatch.setattr(
+        folds.Folds, "fit", lambda *given: seen.add(threading.current_thread()) or fit(*given)
+    )
+    with threadpool_limits(limit):
+        before = threadpool_info()
+        assert_array_equal(parity.cv(x, y, "binomial", foldid=FOLDS, **SHORT).cvm, expected.cvm)
+        with pytest.raises(parity.InputError, match="without fold 2: class"):
+            labels = np.where(y > 0, FOLDS * (FOLDS > 1), 0)  # folds 2 and 3 each hold a class
+            parity.cv(x, labels, "multinomial", foldid=FOLDS, lambdas=[0.2, 0.1])
+        assert threadpool_info() == before
+    assert (threading.current_thread() in seen) == (limit == 1)
 
 
 def test_random_folds_follow_the_seed():

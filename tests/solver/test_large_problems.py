@@ -12,7 +12,6 @@ import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
 from parity.solver import descent, dual, ridge
-from parity.solver.downdate import Downdates
 from parity.solver.kernels import groups, products
 from parity.solver.solve import solve
 
@@ -157,17 +156,3 @@ def test_products_agree_with_blas(shape, order, dtype, monkeypatch):
     rows = rng.integers(-9, 10, shape[:2]).astype(dtype)  # whole numbers, so no sum is rounded
     matrix = rng.integers(-9, 10, shape[1:]).astype(dtype, order=order)
     np.testing.assert_array_equal(products.multiply(rows, matrix), rows @ matrix, strict=True)
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("name", ["gaussian", "gaussian()", "mgaussian-standardized"])
-def test_subtracting_a_fold_is_fitting_without_it(name, intercept):
-    x, y, options = example(name, weighted=True)
-    x = np.column_stack([x + np.eye(5)[0] * 1e5 * intercept, np.ones(90), np.arange(90) == 7])
-    problem = Problem.build(x, y, intercept=intercept, alpha=0.5, **options)
-    downdates, kept = Downdates(problem), np.arange(90) % 5 > 0
-    alone = Problem.build(x[kept], y[kept], **problem.options.for_rows(kept).changed())
-    np.testing.assert_allclose(
-        solve(*downdates.without(~kept)).coefs, solve(alone).coefs, atol=1e-10
-    )
-    assert downdates.without(np.arange(90) % 5 == 2) is None  # the last column would be constant
