@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -23,6 +23,45 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(_Coverage())
+
+
+_COMPARED = pytest.StashKey[bool]()
+
+
+class _Coverage:
+    """Fails a run in which one of `parity_tests` compared nothing, whichever cases were selected.
+
+    What each test found travels on its report, which is all that xdist's controller sees.
+    """
+
+    def __init__(self) -> None:
+        self._compared: dict[str, bool] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        report = yield
+        if report.when == "call" and _COMPARED in item.stash:
+            report.parity_compared = item.stash[_COMPARED]
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if (compared := getattr(report, "parity_compared", None)) is not None:
+            test = report.nodeid.partition("[")[0]
+            self._compared[test] = self._compared.get(test, False) or compared
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.exitstatus == pytest.ExitCode.OK and not all(self._compared.values()):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
+        for test, compared in self._compared.items():
+            if exitstatus == pytest.ExitCode.OK and not compared:
+                line = f"FAILED {test}: nothing was compared in the cases that were selected"
+                terminalreporter.write_line(line, red=True, bold=True)
+
+
 def parity_tests(impl: Any = None, *suites: str, **settings: Any) -> Callable[..., None]:
     """One test per case: `test_parity = parity_tests(fit, "core")`.
 
@@ -36,10 +75,12 @@ def parity_tests(impl: Any = None, *suites: str, **settings: Any) -> Callable[..
     cases = tests.plan.cases
 
     @pytest.mark.parametrize("case", [*cases, None], ids=[*(c.id for c in cases), "overall"])
-    def test_parity(case: Case | None, pytestconfig: pytest.Config) -> None:
-        pytestconfig.add_cleanup(tests.close)
+    def test_parity(case: Case | None, request: pytest.FixtureRequest) -> None:
+        request.config.add_cleanup(tests.close)
         if case is not None:
-            _conclude(tests.one(case))
+            report = tests.one(case)
+            request.node.stash[_COMPARED] = bool(report.cases[0].compared)
+            _conclude(report)
         elif problems := tests.overall():
             from parity.report.text import printable
 

@@ -82,3 +82,9 @@ def test_a_run_that_does_not_use_it_imports_nothing_heavy(run):
         "    assert {m for m in sys.modules if 'parity' in m} == {'parity', 'parity.pytest_plugin'}"
     )
     assert run(code).returncode == 0
+
+
+@pytest.mark.parametrize("arguments", [["-k", "alpha:1"], ["-k", "alpha:1 or overall", "-n", "2"]])
+def test_selecting_only_unsupported_cases_is_no_pass(run, arguments):
+    done = run(IMPORTS + "test_parity = parity_tests(ridge, k='warpbreaks')", *arguments)
+    assert done.returncode == 1 and "test_parity: nothing was compared" in done.stdout, done.stdout
