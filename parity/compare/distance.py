@@ -66,6 +66,13 @@ def equivalent(problem: Problem, ours: Solution, theirs: Solution, tolerance: fl
     return bool(np.max(np.abs(change) / problem.spread * units) <= tolerance)
 
 
+def dependent(problem: Problem, columns: Mask) -> bool:
+    """Whether some move in these columns' coefficients, (p,), leaves the loss as it is."""
+    if not columns.any():
+        return False
+    return _visible_directions(problem, columns[None], columns).shape[1] < columns.sum()
+
+
 def _visible_directions(problem: Problem, flat: Mask, curved: Mask) -> Array:
     """An orthonormal basis, (m, rank), of the moves in m coefficients that change the loss."""
     outputs, columns = np.nonzero(flat)

@@ -17,6 +17,15 @@ class Known(Struct, frozen=True, forbid_unknown_fields=True):
     reason: Annotated[str, Meta(pattern=r"\S")]
     #: A larger difference still fails, as does an error, which has no size.
     max_diff: Annotated[float, Meta(gt=0)] | None = None
+    #: Accepts an error whose message has this text. Any other difference then needs `max_diff`.
+    error: Annotated[str, Meta(pattern=r"\S")] | None = None
+
+    def accepts(self, case: CaseResult) -> bool:
+        if self.error is not None and case.verdict == "error":
+            return self.error in case.message
+        if self.max_diff is None:
+            return self.error is None
+        return case.max_diff is not None and _size(case, case.max_diff) <= self.max_diff
 
 
 class KnownUse(Struct, frozen=True):
@@ -46,9 +55,7 @@ class KnownDifferences:
 
     def apply(self, case: CaseResult) -> CaseResult:
         for entry, ids in self._entries:
-            bound, size = entry.max_diff, _size(case)
-            within = bound is None or (size is not None and size <= bound)
-            if case.differs and case.id in ids and within:
+            if case.differs and case.id in ids and entry.accepts(case):
                 return replace(case, verdict="known", excuse=entry.reason)
         return case
 
@@ -61,8 +68,7 @@ class KnownDifferences:
         ]
 
 
-def _size(case: CaseResult) -> float | None:
-    """Where the lambdas differ, `max_diff` is theirs, and says nothing of the coefficients."""
-    if case.max_diff is not None and "lambdas" in case.compared:
-        return max([case.max_diff, *case.diffs])
-    return case.max_diff
+def _size(case: CaseResult, first: float) -> float:
+    """The largest difference in anything, of which `first` is only the one that was reported."""
+    coefficients = case.diffs if "lambdas" in case.compared else []
+    return max([first, *coefficients, *(case.other_diffs or {}).values()])

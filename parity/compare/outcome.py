@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from parity.compare.comparison import Comparison, Judgement
 from parity.compare.distance import coefficient_units
 from parity.compare.result import Side, TermPath, storable
 from parity.compare.solution import Solution, terms
-from parity.compare.verdict import Comparison, Judgement
 from parity.model.certificate import OPTIMAL, Certificate
 
 #: Coefficient paths that a report keeps for a case that differs.
@@ -32,6 +32,7 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
         "worst": judgement.worst,
         "excuse": judgement.excuse,
         "compared": list(judgement.compared),
+        "other_diffs": judgement.other_diffs,
         "source": c.reference.source,
         "candidate": _side(c, ours, c.our_scores, theirs, c.their_scores),
         "glmnet": _side(c, theirs, c.their_scores, ours, c.our_scores) if len(c.theirs) else None,

@@ -74,6 +74,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     lambdas: list[float] = []
     #: The largest coefficient difference at each lambda, free of units.
     diffs: list[float] = []
+    #: For a mismatch, the further quantities that differ too, and by how much.
+    other_diffs: dict[str, float] | None = None
     #: The terms that differ most. Left empty for a match unless detail was asked for.
     paths: list[TermPath] = []
     notes: list[str] = []

@@ -1,131 +1,48 @@
 """From two answers to a verdict. Every doubt ends in a failing one."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from parity.candidates.answer import Answer
-from parity.compare import quantities
-from parity.compare.distance import differences, equivalent
-from parity.compare.result import Verdict, Worst
-from parity.compare.solution import Solution, from_candidate, from_glmnet, terms
-from parity.errors import ParityError
-from parity.model.arrays import Array, Mask
-from parity.model.certificate import OPTIMAL, Certificate, certify
-from parity.model.problem import Problem
-from parity.oracle.defects import Defect
-from parity.oracle.source import Reference
-from parity.solver.solve import solve
+from parity.candidates.answer import CandidateError
+from parity.compare import lambdas, quantities
+from parity.compare.comparison import Comparison, Judgement
+from parity.compare.distance import equivalent
+from parity.compare.result import Worst, storable
+from parity.model.arrays import Mask
+from parity.model.certificate import OPTIMAL
+from parity.oracle.defects import Symptom
 
 DEFAULT_TOLERANCE = 1e-6
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Both sides of a case, scored. Paths can differ in length; `shared` points are in both."""
-
-    problem: Problem
-    tolerance: float
-    answer: Answer
-    reference: Reference
-    ours: Solution
-    theirs: Solution
-    our_scores: Certificate
-    their_scores: Certificate
-    #: (shared, K·(p+1)), free of units.
-    diffs: Array
-
-    @property
-    def shared(self) -> int:
-        return len(self.diffs)
-
-    @cached_property
-    def by_lambda(self) -> Array:
-        return self.diffs.max(axis=1)
-
-    @cached_property
-    def defects(self) -> dict[Defect, Mask]:
-        """The catalogued defects that the candidate's path runs into, and at which lambdas."""
-        struck = {defect: self._struck(defect) for defect in self.reference.defects}
-        return {defect: where for defect, where in struck.items() if where.any()}
-
-    def _struck(self, defect: Defect) -> Mask:
-        where = np.zeros(len(self.ours), dtype=bool)
-        seen = self.theirs[: self.shared] if defect.seen_in_answer else self.ours
-        if len(seen):
-            where[: len(seen)] = defect.strikes(self.problem, seen.coefs)
-        return where
-
-    def worst_coefficient(self, among: Mask) -> tuple[float, Worst]:
-        point = int(np.where(among, self.by_lambda, -1).argmax())
-        term = int(self.diffs[point].argmax())
-        values = (
-            side[point : point + 1].table()[0, term].item() for side in (self.ours, self.theirs)
-        )
-        at = self.theirs.lambdas[point].item()
-        return self.by_lambda[point].item(), Worst(terms(self.problem)[term], at, *values)
-
-
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
-    message: str = ""
-    max_diff: float | None = None
-    worst: Worst | None = None
-    excuse: str | None = None
-    compared: tuple[str, ...] = ()
-
-
-def compare(problem: Problem, answer: Answer, reference: Reference, tolerance: float) -> Comparison:
-    """Raises CandidateError if the candidate's answer has a wrong shape, NaN or Inf."""
-    theirs = from_glmnet(problem, reference.answer)
-    ours = from_candidate(problem, answer, len(theirs))
-    both = certify(
-        problem, *(np.concatenate(pair) for pair in zip(*map(_parts, (ours, theirs)), strict=True))
-    )
-    split, shared = len(ours), slice(min(len(ours), len(theirs)))
-    return Comparison(
-        problem,
-        tolerance,
-        answer,
-        reference,
-        ours,
-        theirs,
-        Certificate(both.objective[:split], both.kkt[:split]),
-        Certificate(both.objective[split:], both.kkt[split:]),
-        differences(problem, ours[shared], theirs[shared]),
-    )
-
-
-def _parts(solution: Solution) -> tuple[Array, Array, Array]:
-    return solution.lambdas, solution.intercepts, solution.coefs
+_Found = list[tuple[float, Worst]]
 
 
 def judge(c: Comparison) -> Judgement:
     """Raises CandidateError if a further quantity, such as df, has a wrong shape or NaN."""
     agree, alike, off = _classify(c)
     broken = _breakdown(c)
-    if wrong_lambdas := _wrong_lambdas(c, broken is not None):
-        return wrong_lambdas
-    if (wrong := ~(agree | alike | off)).any():
-        message = "the coefficients differ from glmnet's"
-        return Judgement("mismatch", message, *c.worst_coefficient(wrong), compared=("coefs",))
-    if (beyond := c.our_scores.kkt[c.shared :]).size and beyond.max() > OPTIMAL:
-        message = f"glmnet failed ({broken}), and the candidate is not optimal where it did"
-        return Judgement("mismatch", message)
-    found = []
-    if c.shared and broken is None:
-        sides, answers = (c.ours[: c.shared], c.theirs[: c.shared]), (c.answer, c.reference.answer)
-        paired = quantities.Paired(c.problem, *sides, agree | alike, not alike.any(), *answers)
-        found = list(quantities.compare(paired))
+    recounted = not broken and lambdas.ends_by_its_own_count(c)
+    # The lambdas at which glmnet is the standard for what follows from the coefficients.
+    trusted = None if broken or recounted else agree | alike
+    mismatch = None if recounted else lambdas.wrong_lambdas(c, broken is not None)
+    if mismatch := mismatch or _wrong_coefficients(c, ~(agree | alike | off), broken):
+        return replace(mismatch, other_diffs=_other_diffs(c, trusted, alike))
+    found = _against_glmnet(c, trusted, alike)
     compared = ("coefs", *(worst.term for _, worst in found)) if c.shared else ()
-    diff, worst = max(found, key=lambda item: item[0], default=(0.0, None))
-    if worst and diff > c.tolerance:
-        message = f"the coefficients agree, but {worst.term} differs from glmnet's"
-        return Judgement("mismatch", message, diff, worst, compared=compared)
+    for each, complaint in (
+        (found, "the coefficients agree, but {} differs from glmnet's"),
+        (_against_itself(c, trusted), "the coefficients are optimal, but {} does not follow"),
+    ):
+        diff, worst = max(each, key=lambda item: item[0], default=(0.0, None))
+        if worst and diff > c.tolerance:
+            message, others = complaint.format(worst.term), _other_diffs(c, trusted, alike)
+            return Judgement("mismatch", message, diff, worst, None, compared, others)
     if broken or off.any():
         return _glmnet_off(c, off, broken, compared)
+    if recounted:
+        message = "the optimum is not unique, so neither is the count of columns that ends the path"
+        return Judgement("equivalent", message, *c.worst_coefficient(~off), compared=compared)
     if alike.any():
         message = "the optimum is not unique; both sides are optimal and predict alike"
         return Judgement("equivalent", message, *c.worst_coefficient(alike), compared=compared)
@@ -148,70 +65,91 @@ def _classify(c: Comparison) -> tuple[Mask, Mask, Mask]:
     return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & behind
 
 
+def _wrong_coefficients(c: Comparison, wrong: Mask, broken: str | None) -> Judgement | None:
+    if wrong.any():
+        message = "the coefficients differ from glmnet's"
+        return Judgement("mismatch", message, *c.worst_coefficient(wrong), compared=("coefs",))
+    if _kkt_beyond(c) > (OPTIMAL if broken else max(c.tolerance, OPTIMAL)):
+        where = f"failed ({broken})" if broken else "ended its path"
+        return Judgement(
+            "mismatch", f"glmnet {where}, and the candidate is not optimal where it did"
+        )
+    return None
+
+
+def _kkt_beyond(c: Comparison) -> float:
+    return float(c.our_scores.kkt[c.shared :].max(initial=0))
+
+
+def _against_glmnet(c: Comparison, trusted: Mask | None, alike: Mask) -> _Found:
+    if trusted is None:
+        return []
+    sides, answers = (c.ours[: c.shared], c.theirs[: c.shared]), (c.answer, c.reference.answer)
+    paired = quantities.Paired(c.problem, *sides, trusted, not alike.any(), *answers)
+    return list(quantities.compare(paired))
+
+
+def _against_itself(c: Comparison, trusted: Mask | None) -> _Found:
+    """What glmnet cannot judge, held to what the candidate's own coefficients imply."""
+    left, queries = np.ones(len(c.ours), dtype=bool), c.queries
+    if trusted is not None:
+        left[: c.shared], queries = ~trusted, replace(queries, s=None, cv=None)
+    if not (left.any() and c.answer.arrays.keys() & quantities.QUANTITIES):
+        return []
+    from parity.compare.implied import implied  # here, as most runs need no solver
+
+    # A port may fail where glmnet does, and then owes no more than glmnet gave.
+    answer = replace(c.answer, failure=None) if c.reference.answer.failure else c.answer
+    standard = implied(c.problem, queries, c.ours)
+    paired = quantities.Paired(c.problem, c.ours, c.ours, left, False, answer, standard)
+    return list(quantities.compare(paired))
+
+
+def _other_diffs(c: Comparison, trusted: Mask | None, alike: Mask) -> dict[str, float]:
+    """Everything else that differs, so that accepting one difference accepts no larger one."""
+    try:
+        found = _against_glmnet(c, trusted, alike) + _against_itself(c, trusted)
+        sizes = sorted((diff, worst.term) for diff, worst in found)
+    except CandidateError:
+        sizes = [(np.inf, "unusable")]
+    sizes.append((_kkt_beyond(c), "kkt"))
+    return {name: storable(size) for size, name in sizes if size > c.tolerance}
+
+
 def _breakdown(c: Comparison) -> str | None:
     """Why glmnet's path as a whole, with its length and its summaries, cannot be the standard."""
     if c.reference.answer.failure:
         return c.reference.answer.failure
     if len(c.theirs) < len(c.reference.answer.lambdas) or not len(c.theirs):
         return "it returned NaN or Inf"
-    if _whole_path_defect(c) and np.max(c.reference.answer.arrays.get("dev_ratio", 0)) > 1 + 1e-6:
-        return "it claims to explain more than all of the deviance"
-    own_path = c.problem.options.lambdas is None
-    if own_path and any(d.moves_path for d in c.defects) and _unlike(c, c.theirs.lambdas):
-        return "its path starts or stops in the wrong place"
+    possible = {symptom for defect in c.defects for symptom in defect.symptoms}
+    return next((s.value for s, shows in _SHOWS.items() if s in possible and shows(c)), None)
+
+
+def _overfits(c: Comparison) -> bool:
+    return bool(np.max(c.reference.answer.arrays.get("dev_ratio", 0)) > 1 + 1e-6)
+
+
+def _is_moved(c: Comparison) -> bool:
+    return c.problem.options.lambdas is None and lambdas.unlike(c, c.theirs.lambdas) is not None
+
+
+def _is_not_optimal(c: Comparison) -> bool:
+    if len(c.ours) == len(c.theirs) and c.by_lambda.max() <= c.tolerance:
+        return False
     # What another defect does to a single point says nothing of the path as a whole.
     apart = np.zeros(len(c.theirs), dtype=bool)
     for defect, where in c.defects.items():
-        if not defect.whole_path and not any(w[where].all() for w in _whole_path_strikes(c)):
+        if not defect.whole_path and not any(w[where].all() for w in c.whole_path_strikes):
             apart[: c.shared] |= where[: c.shared]
-    kkt = c.their_scores.kkt[~apart].max(initial=0)
-    if _whole_path_defect(c) and kkt > max(c.tolerance, OPTIMAL):
-        same = len(c.ours) == len(c.theirs) and c.by_lambda.max() <= c.tolerance
-        return None if same else "it is not at the optimum"
-    return None
+    return bool(c.their_scores.kkt[~apart].max(initial=0) > max(c.tolerance, OPTIMAL))
 
 
-def _whole_path_strikes(c: Comparison) -> list[Mask]:
-    return [where for defect, where in c.defects.items() if defect.whole_path]
-
-
-def _whole_path_defect(c: Comparison) -> bool:
-    return bool(_whole_path_strikes(c))
-
-
-def _wrong_lambdas(c: Comparison, broken: bool) -> Judgement | None:
-    asked = c.problem.options.lambdas
-    if not broken:
-        return _unlike(c, c.theirs.lambdas)
-    if asked is not None:
-        return _unlike(c, asked)
-    if not _whole_path_defect(c):  # glmnet's lambdas are good as far as they go
-        unlike = _unlike(c, c.theirs.lambdas, may_go_on=True)
-        if unlike or len(c.ours) == len(c.theirs):
-            return unlike
-    try:  # where glmnet's lambdas are spoilt or missing, its rules for them stand in
-        return _unlike(c, solve(c.problem).lambdas, "by glmnet's rules it")
-    except ParityError as error:
-        return Judgement("mismatch", f"neither glmnet nor its rules give these lambdas: {error}")
-
-
-def _unlike(
-    c: Comparison, standard: Array, whose: str = "glmnet's", may_go_on: bool = False
-) -> Judgement | None:
-    """The mismatch, if the candidate's lambdas are not `standard`."""
-    ours = c.ours.lambdas
-    shared = min(len(ours), len(standard))
-    diffs = quantities.relative(None, ours[:shared], standard[:shared])
-    if shared and diffs.max() > c.tolerance:
-        i = int(diffs.argmax())
-        worst = Worst("lambda", standard[i].item(), ours[i].item(), standard[i].item())
-        message = f"lambda number {i + 1} is {ours[i]:.7g}, and {whose} is {standard[i]:.7g}"
-        return Judgement("mismatch", message, diffs[i].item(), worst, compared=("lambdas",))
-    if len(ours) < len(standard) or (len(ours) > len(standard) and not may_go_on):
-        worst = Worst("path length", None, len(ours), len(standard))
-        message = f"the path has {len(ours)} lambdas, and {whose} has {len(standard)}"
-        return Judgement("mismatch", message, 1.0, worst, compared=("lambdas",))
-    return None
+_SHOWS: dict[Symptom, Callable[[Comparison], bool]] = {
+    Symptom.OVERFITS: _overfits,
+    Symptom.MOVED: _is_moved,
+    Symptom.NOT_OPTIMAL: _is_not_optimal,
+}
 
 
 def _glmnet_off(

@@ -5,12 +5,26 @@ An entry excuses a difference only where the candidate is certified optimal and 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.model.problem import Problem
 from parity.oracle.reformulations import FAR_FROM_ZERO, MAX_DENSE
+
+
+class Symptom(Enum):
+    """How a spoilt path shows, in the words of a report."""
+
+    OVERFITS = "it claims to explain more than all of the deviance"
+    MOVED = "its path starts or stops in the wrong place"
+    NOT_OPTIMAL = "it is not at the optimum"
+
+
+_DERAILED = (Symptom.OVERFITS, Symptom.NOT_OPTIMAL)
+#: glmnet's own path can also start or stop elsewhere, and yet be optimal at every point.
+_DERAILED_OR_MOVED = (*_DERAILED, Symptom.MOVED)
 
 
 def _everywhere(_: Problem, coefs: Array) -> Mask:
@@ -25,16 +39,18 @@ class Defect:
     applies: Callable[[Problem], bool | np.bool_]
     #: The lambdas that it can reach, given the optimum (L, K, p). All the others must still match.
     strikes: Callable[[Problem, Array], Mask] = _everywhere
-    #: True where it can also spoil the lambdas themselves, the path's length and its summaries.
-    whole_path: bool = False
+    #: The signs that it has also spoilt the lambdas, the path's length and its summaries.
+    symptoms: tuple[Symptom, ...] = ()
     #: The glmnet versions that have it; empty for all.
     versions: tuple[str, ...] = ()
     #: True where nothing in glmnet's answer can be compared, so that it is not asked.
     voids_answer: bool = False
     #: True where `strikes` is given glmnet's own coefficients, since only they show the defect.
     seen_in_answer: bool = False
-    #: True where glmnet's own path can start or stop elsewhere, and yet be optimal at every point.
-    moves_path: bool = False
+
+    @property
+    def whole_path(self) -> bool:
+        return bool(self.symptoms) or self.voids_answer
 
 
 def _first_point(_: Problem, coefs: Array) -> Mask:
@@ -136,13 +152,13 @@ CATALOGUE = (
             and not problem.family.grouped
             and (_limited(problem) & _unpenalised(problem)).any()
         ),
-        whole_path=True,
+        symptoms=_DERAILED,
     ),
     Defect(
         "binomial-extreme-offset",
         "an offset that rounds a probability to 0 or 1 derails the fit",
         _extreme_offset,
-        whole_path=True,
+        symptoms=_DERAILED,
     ),
     Defect(
         "clipped-deviance",
@@ -152,29 +168,27 @@ CATALOGUE = (
             and problem.options.family in ("binomial", "multinomial")
         ),
         _large_predictor,
-        whole_path=True,
-        moves_path=True,
+        symptoms=_DERAILED_OR_MOVED,
     ),
     Defect(
         "mgaussian-far-response",
         "without an intercept, the scale of a response far from 0 loses digits",
         _far_response,
-        whole_path=True,
-        moves_path=True,
+        symptoms=_DERAILED_OR_MOVED,
     ),
     Defect(
         "cox-large-risks",
         "a Cox fit leaves the optimum once the linear predictor is very large",
         lambda problem: problem.options.family == "cox",
         _large_predictor,
-        whole_path=True,
+        symptoms=_DERAILED,
     ),
     Defect(
         "cox-runaway",
         "a Cox fit overshoots to a limit or a very large linear predictor, and stays there",
         lambda problem: problem.options.family == "cox",
         _run_away,
-        whole_path=True,
+        symptoms=_DERAILED,
         versions=("5.0",),
         seen_in_answer=True,
     ),
@@ -187,7 +201,6 @@ CATALOGUE = (
             and _unpenalised(problem).any()
             and _has_tied_events(problem)
         ),
-        whole_path=True,
         versions=("4.1-10",),
         voids_answer=True,
     ),
@@ -197,7 +210,6 @@ CATALOGUE = (
         lambda problem: (
             _is_stepwise_cox(problem) and bool({"dfmax", "pmax"} & problem.options.changed().keys())
         ),
-        whole_path=True,
         versions=("4.1-10",),
         voids_answer=True,
     ),
@@ -205,7 +217,6 @@ CATALOGUE = (
         "cox-no-efron",
         "this version has only Breslow's ties",
         lambda problem: problem.options.cox_ties == "efron",
-        whole_path=True,
         versions=("4.1-10",),
         voids_answer=True,
     ),
@@ -213,26 +224,25 @@ CATALOGUE = (
         "cox-uncentred",
         "a Cox fit stops short on uncentred columns, and this x is too large to centre",
         lambda problem: problem.options.family == "cox" and _stays_sparse(problem),
-        whole_path=True,
+        symptoms=_DERAILED,
     ),
     Defect(
         "sparse-large-mean",
         "a sparse column far from 0 loses digits, and this x is too large to make dense",
         lambda problem: _stays_sparse(problem) and _far_from_zero(problem),
-        whole_path=True,
+        symptoms=_DERAILED,
     ),
     Defect(
         "object-tiny-column",
         "a family object takes a column in very small units for a constant",
         lambda problem: problem.family.is_object and _has_tiny_column(problem),
-        whole_path=True,
-        moves_path=True,
+        symptoms=_DERAILED_OR_MOVED,
     ),
     Defect(
         "object-tiny-column",
         "a stratified or start-stop Cox fit takes a column in very small units for a constant",
         lambda problem: _is_stepwise_cox(problem) and _has_tiny_column(problem),
-        whole_path=True,
+        symptoms=_DERAILED,
         versions=("4.1-10",),
     ),
 )

@@ -13,8 +13,8 @@ from parity.solver.scaled import Block, Null, Scaled
 
 #: In lambda max, a smaller alpha counts as this, so that ridge gets a finite sequence.
 MIN_ALPHA = 1e-3
-_MIN_LENGTH = 5
-_LAGS = np.arange(1 - _MIN_LENGTH, 1)[:, None]
+MIN_LENGTH = 5
+_LAGS = np.arange(1 - MIN_LENGTH, 1)[:, None]
 
 
 def default_lambdas(scaled: Scaled, null: Null) -> Array:
@@ -43,17 +43,24 @@ def min_ratio(options: Options, n: int, p: int) -> float:
     return options.lambda_min_ratio or (0.01 if n < p else 1e-4)
 
 
+def caps(problem: Problem) -> tuple[int, int]:
+    """dfmax and pmax as glmnet applies them. Family objects ignore both."""
+    if problem.family.is_object:
+        return problem.p, problem.p
+    options = problem.options
+    dfmax = problem.p if options.dfmax is None else options.dfmax
+    return dfmax, 2 * dfmax + 20 if options.pmax is None else options.pmax
+
+
 class Stopping:
     """Watches a path as it is solved, and says where glmnet would end it."""
 
     def __init__(self, problem: Problem) -> None:
         options, self._family = problem.options, problem.family
         self._generated = options.lambdas is None
-        self._dfmax = self._pmax = problem.p
+        self._dfmax, self._pmax = caps(problem)
         self._may_stall = True
         if not self._family.is_object:
-            self._dfmax = problem.p if options.dfmax is None else options.dfmax
-            self._pmax = 2 * self._dfmax + 20 if options.pmax is None else options.pmax
             limits = (options.lower_limits, options.upper_limits)
             self._may_stall = all(limit is None or limit.all() for limit in limits)
         self._ever_active = np.zeros(problem.p, dtype=bool)
@@ -64,7 +71,7 @@ class Stopping:
         start = len(self._ratios)
         crowded = self._first_crowded(block)
         self._ratios = np.concatenate([self._ratios, ratios[:crowded]])
-        first = max(start, _MIN_LENGTH - 1)
+        first = max(start, MIN_LENGTH - 1)
         if self._generated and first < len(self._ratios):
             recent = self._ratios[np.arange(first, len(self._ratios)) + _LAGS]
             ends = (recent[-1] > 0.999) | (df[first - start : crowded] > self._dfmax)

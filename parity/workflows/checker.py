@@ -8,6 +8,7 @@ from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, U
 from parity.candidates.hosts import Host
 from parity.compare import outcome, verdict
 from parity.compare.causes.diagnose import diagnose
+from parity.compare.comparison import compare
 from parity.compare.result import CaseResult
 from parity.data.case import Case
 from parity.model.problem import Problem
@@ -81,7 +82,7 @@ class Checker:
         reference = self._oracle.reference(problem, queries, case.origin)
         versions = reference.versions
         self.oracles.add(OracleInfo(reference.source, versions["glmnet"], versions["r"]))
-        comparison = verdict.compare(problem, answer, reference, self._tolerance)
+        comparison = compare(problem, answer, reference, self._tolerance, queries)
         judgement = verdict.judge(comparison)
         kept = max(self._detail, 0 if judgement.verdict == "match" else outcome.KEPT_TERMS)
         found = outcome.fields(comparison, judgement, kept)

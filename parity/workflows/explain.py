@@ -12,6 +12,7 @@ from parity.candidates.answer import CandidateError, Unsupported
 from parity.compare import outcome, rounded, verdict
 from parity.compare.causes.diagnose import diagnose
 from parity.compare.causes.twists import Hints
+from parity.compare.comparison import Comparison, compare
 from parity.compare.distance import differences
 from parity.compare.result import CaseResult
 from parity.compare.solution import Solution, from_glmnet
@@ -149,9 +150,9 @@ class _Judge:
         slack = self.estimates.slack[..., 0] / self.problem.family.eta_unit
         return float(slack.max()) if self.problem.intercept else 0.0
 
-    def _compare(self, solution: Solution) -> verdict.Comparison:
+    def _compare(self, solution: Solution) -> Comparison:
         answer = rounded.to_answer(self.problem, solution)
-        return verdict.compare(self.problem, answer, self.reference, self.plan.tolerance)
+        return compare(self.problem, answer, self.reference, self.plan.tolerance)
 
     def _default_route(self) -> str | None:
         """How glmnet at its default convergence gives these very numbers, if it does."""

@@ -95,7 +95,12 @@ def _adapter(name: str, python: str, timeout: float) -> Implementation:
     return Implementation(
         name,
         partial(Worker, f"{adapters.module_name(name)}:ADAPTER.fit", python, timeout, env),
-        known=tuple(Known(*limit) for limit in adapter.known),
+        known=tuple(
+            Known(select, reason, error=bound)
+            if isinstance(bound, str)
+            else Known(select, reason, max_diff=bound)
+            for select, reason, bound in adapter.known
+        ),
         package=f"{adapter.distribution} {_installed_version(adapter.distribution, python)}",
     )
 

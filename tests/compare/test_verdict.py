@@ -8,12 +8,14 @@ import pytest
 import parity
 from parity.candidates.answer import CandidateError
 from parity.candidates.hosts import NO_QUERIES, InProcess
-from parity.compare.verdict import compare, judge
+from parity.compare.comparison import compare
+from parity.compare.verdict import judge
 from parity.data.suites import fixture
 from parity.model.problem import Problem
-from parity.model.queries import Queries
+from parity.model.queries import CvOptions, Queries
 from parity.oracle import defects
 from parity.oracle.source import Reference
+from parity.workflows import builtin
 
 X, Y, _ = fixture("candy")
 GRID = [5.0, 1.0, 0.1]
@@ -35,13 +37,13 @@ def verdict(live):
         **options,
     ):
         problem = Problem.build(x, y, **{"lambdas": GRID} | options)
-        answer = InProcess(parity.fit).answer(problem, queries)
+        answer = InProcess(builtin.fit).answer(problem, queries)
         truth = replace(live(tight=tight).answer(problem, queries), failure=failure)
         for side, edit in ((answer, ours), (truth, theirs)):
             if edit:
                 edit(side.arrays)
         reference = Reference(truth, "live", {}, defects.applicable(problem, "5.0"), crashed)
-        return judge(compare(problem, answer, reference, 1e-6))
+        return judge(compare(problem, answer, reference, 1e-6, queries))
 
     return run
 
@@ -205,3 +207,50 @@ def test_a_defect_at_the_first_lambda_excuses_no_other(verdict):
     assert verdict(**ridge, theirs=add("intercepts", 5, 1e-3)).excuse is None
     assert verdict(**ridge, ours=add("intercepts", 0, 1e-3)).verdict == "mismatch"
     assert verdict(**ridge, ours=add("intercepts", 5, 1e-3)).verdict == "mismatch"
+    assert verdict(**ridge, ours=add("dev_ratio", 0, 1e-3)).verdict == "mismatch"
+
+
+@pytest.mark.parametrize("finished", [0, 1])
+@pytest.mark.parametrize(
+    "term", ["dev_ratio", "df", "interpolated", "link", "response", "gamma_0", "cvm", "cvsd"]
+)
+def test_where_glmnet_fails_the_rest_must_follow_from_the_coefficients(verdict, finished, term):
+    folds = CvOptions(np.arange(len(Y)) % 3 + 1)
+    queries = Queries(np.array([2.0, 0.5, 0.0]), ("link", "response"), folds)
+
+    def cut(arrays):
+        path = {name: arrays[name][:finished] for name in ("lambdas", "intercepts", "coefs")}
+        arrays.clear()
+        arrays.update(path)
+
+    failing = {"theirs": cut, "failure": "jerr = -2", "queries": queries, "relax": True}
+    assert verdict(**failing).excuse
+    found = verdict(**failing, ours=add(term, 2, 1))
+    assert (found.verdict, found.worst.term) == ("mismatch", term)
+
+
+COPIED = fixture("duplicate")[:2]
+
+
+@pytest.mark.parametrize("cap", [{"dfmax": 3}, {"pmax": 3}])
+def test_with_duplicate_columns_each_side_ends_its_path_by_its_own_count(verdict, cap):
+    options = {"lambdas": None, "nlambda": 30, **cap}
+    assert verdict(*COPIED, **options).verdict == "equivalent"
+    uncapped = InProcess(parity.fit).answer(Problem.build(*COPIED, nlambda=30)).arrays
+    for edit in (
+        keep(2),
+        lambda arrays: arrays.update(uncapped),
+        add("intercepts", -1, 1e-3),
+        add("lambdas", -1, 1e-4),
+        add("df", -1, 1),
+    ):
+        assert verdict(*COPIED, ours=edit, **options).verdict == "mismatch"
+
+
+def test_dust_does_not_entitle_a_path_to_end_early(verdict):
+    def dusty(arrays):
+        keep(5)(arrays)
+        arrays["coefs"][arrays["coefs"] == 0] = 1e-15
+        del arrays["df"]
+
+    assert verdict(TWINS, ours=dusty, lambdas=None, dfmax=6).verdict == "mismatch"

@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import parity
+from parity.compare.comparison import compare
+from parity.compare.verdict import judge
 from parity.data.suites import load_suites
 from parity.oracle import recordings
 from parity.oracle.defects import CATALOGUE
+from parity.oracle.source import Oracle
 from parity.workflows import builtin
 from parity.workflows.record import same_answer
 
@@ -127,6 +130,39 @@ def test_faults_in_cross_validation_are_caught(k, edit):
     assert_caught("cv", k, with_results(edit_cv=edit))
 
 
+def slightly_off(edit_fit=lambda path: path, edit_cv=None):
+    return with_results(lambda path: edit_fit(replace(path, coefs=path.coefs * 1.0001)), edit_cv)
+
+
+@pytest.mark.parametrize(
+    ("suite", "k", "edits"),
+    [
+        ("cv", "insurance", {"edit_cv": lambda cv: replace(cv, cvm=cv.cvm * 2)}),
+        ("cv", "insurance", {"edit_cv": lambda cv: replace(cv, cvm=cv.cvm * np.nan)}),
+        ("core", "warpbreaks and alpha:0.5", {"edit_fit": lambda p: replace(p, df=p.df + 1)}),
+        ("binomial", "birthwt and predict", {"edit_fit": lambda path: swap_classes(path)}),
+    ],
+)
+def test_accepting_a_small_difference_accepts_no_large_one_behind_it(suite, k, edits, tmp_path):
+    known = [{"select": k, "reason": "loose", "max_diff": 1e-3}]
+    parity.check(suite, impl=slightly_off(), k=k).save(json=tmp_path / "before.json")
+    for accepted in ({"known": known}, {"baseline": tmp_path / "before.json"}):
+        assert parity.check(suite, impl=slightly_off(), k=k, **accepted)
+        assert not parity.check(suite, impl=slightly_off(**edits), k=k, **accepted)
+
+
+@pytest.mark.parametrize("suite", ["path", *SUITES])
+def test_glmnets_own_coefficients_imply_the_rest_of_its_answer(suite):
+    oracle = Oracle(source="recorded")
+    for case in load_suites([suite])[::3]:
+        problem, queries = case.load()
+        reference = oracle.reference(problem, queries, case.origin)
+        if not (reference.answer.failure or reference.defects):
+            failed = replace(reference, answer=replace(reference.answer, failure="planted"))
+            found = judge(compare(problem, reference.answer, failed, 1e-6, queries))
+            assert found.verdict == "glmnet-off", (case.id, found)
+
+
 def test_a_relaxed_fit_that_is_not_refitted_is_caught():
     impl = with_results(edit_fit=lambda path: replace(path, relaxed=path))
     assert_caught("cv", "relax and not folds", impl)
@@ -142,12 +178,13 @@ def test_a_candidate_without_cross_validation_is_unsupported():
     assert report.summary.keys() == {"unsupported"}
 
 
-def test_swapped_predicted_classes_are_caught():
-    def swap(path):
-        path.family.classes = path.family.classes[::-1]
-        return path
+def swap_classes(path):
+    path.family.classes = path.family.classes[::-1]
+    return path
 
-    assert_caught("binomial", "birthwt and predict", with_results(edit_fit=swap))
+
+def test_swapped_predicted_classes_are_caught():
+    assert_caught("binomial", "birthwt and predict", with_results(edit_fit=swap_classes))
 
 
 def shifted(by):

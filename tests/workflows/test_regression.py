@@ -76,6 +76,10 @@ def test_comparing_fewer_quantities_than_the_baseline_fails():
         (0.01, {"max_diff": 1e-5}, "failing"),
         (-2, {"max_diff": 0.1}, "failing"),
         (0.01, {"select": f"{SOME} and alpha:0.5 and standardize:true"}, "failing"),
+        (-2, {"error": "lambdas must"}, None),
+        (-2, {"error": "out of memory"}, "failing"),
+        (0.01, {"error": "lambdas must"}, "failing"),
+        (0.01, {"error": "lambdas must", "max_diff": 0.1}, None),
         (0, {}, "stale"),
         (0, {"select": "no-such-case"}, "stale"),
         (0, {"select": "alpha:0.5"}, None),  # -k left out cases that may still differ

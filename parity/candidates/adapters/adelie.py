@@ -84,11 +84,10 @@ def _family(given: Given, scaled: Scaled) -> Any:
     return glm
 
 
+_UNSETTLED = "its multinomial fit stops before a shift common to all classes has settled"
 KNOWN = (
-    Limit(
-        "family:multinomial and (alpha:0 or type_multinomial:grouped)",
-        "its multinomial fit stops before a shift common to all classes has settled",
-        0.05,
-    ),
+    Limit("housing and (alpha:0 or grouped) and not lambdas:", _UNSETTLED, 5e-4),
+    Limit("mixed-classes and (alpha:0 or grouped) and not penalty_factor:x3_0", _UNSETTLED, 2e-3),
+    Limit("mixed-classes and grouped and penalty_factor:x3_0", _UNSETTLED, 0.05),
 )
 ADAPTER = Adapter("adelie", Mapped(solve), KNOWN)

@@ -10,8 +10,8 @@ class Limit(NamedTuple):
 
     select: str
     reason: str
-    #: None where the package raises, so that there is no difference to bound.
-    max_diff: float | None
+    #: The largest difference that is accepted, or else words from the error that is.
+    bound: float | str
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ KNOWN = (
     Limit(
         "options/constant and family:gaussian-object and standardize:true",
         "GLMNet standardizes a constant column to NaN, and raises",
-        None,
+        "Input X contains NaN",
     ),
     Limit(
         "options/constant and family:gaussian-object and standardize:false",
@@ -125,7 +125,7 @@ KNOWN = (
     Limit(
         "multinomial/mixed-classes and penalty_factor:x3_0 and lower_limits:0 and not grouped",
         "like glmnet, it cannot fit an unpenalised multinomial column with a limit",
-        None,
+        "lambdas has shape (0,)",
     ),
     Limit(
         "family-objects/mixed-amounts and intercept:false and lower_limits:-0.1",

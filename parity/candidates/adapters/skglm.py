@@ -86,7 +86,7 @@ KNOWN = (
     Limit(
         "sparse/savings and alpha:1 and standardize:false",
         "its multi-task solver does not converge in time on unscaled, uncentred columns",
-        None,
+        "no answer within",
     ),
 )
 ADAPTER = Adapter("skglm", Mapped(solve, takes_factors=False), KNOWN)

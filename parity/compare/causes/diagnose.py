@@ -13,8 +13,8 @@ from parity.compare.causes.explanation import Diagnosis, Explanation
 from parity.compare.causes.refit import refit
 from parity.compare.causes.screen import MARGIN, NEGLIGIBLE, Screen, screens
 from parity.compare.causes.twists import Form, Hints, Suspect
+from parity.compare.comparison import Comparison, Judgement
 from parity.compare.distance import differences
-from parity.compare.verdict import Comparison, Judgement
 from parity.errors import ParityError
 
 #: Attempts to finish before every combination is scored, and refits in each.

@@ -11,6 +11,7 @@ import numpy as np
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
 from parity.candidates.hosts import NO_QUERIES, ChildHost, Host
 from parity.compare import outcome, verdict
+from parity.compare.comparison import Comparison, Judgement, compare
 from parity.compare.solution import Solution, from_candidate, from_glmnet
 from parity.model.arrays import Array
 from parity.model.certificate import certify
@@ -117,7 +118,7 @@ class Examiner:
 
     def _confirm(self, specimen: Specimen, answer: Answer) -> Examined:
         reference = self._reference(specimen.problem)
-        comparison = verdict.compare(specimen.problem, answer, reference, self.tolerance)
+        comparison = compare(specimen.problem, answer, reference, self.tolerance)
         judgement = verdict.judge(comparison)
         status: Status
         if judgement.verdict in ("match", "equivalent"):
@@ -152,7 +153,7 @@ def _kkt(problem: Problem, points: Solution) -> Array:
     return certify(problem, points.lambdas, points.intercepts, points.coefs).kkt
 
 
-def _beyond_doubt(c: verdict.Comparison, judgement: verdict.Judgement) -> bool:
+def _beyond_doubt(c: Comparison, judgement: Judgement) -> bool:
     """Whether a failing verdict is more than rounding and glmnet's own convergence can explain."""
     kkt = c.their_scores.kkt
     if judgement.verdict == "glmnet-off":
@@ -167,7 +168,7 @@ def _beyond_doubt(c: verdict.Comparison, judgement: verdict.Judgement) -> bool:
     return bool(judgement.max_diff > c.tolerance + 3 * doubt.max())
 
 
-def _dust_decides_path(c: verdict.Comparison) -> bool:
+def _dust_decides_path(c: Comparison) -> bool:
     """Whether rounding sets glmnet's own path: its start, where no column pulls at all; or its
     end, where dfmax counts a column that is zero in another optimum."""
     options = c.problem.options

@@ -7,7 +7,8 @@ import numpy as np
 
 from parity.candidates.answer import CandidateError
 from parity.candidates.hosts import NO_QUERIES, Host, InProcess
-from parity.compare.verdict import DEFAULT_TOLERANCE, Judgement, compare, judge
+from parity.compare.comparison import Judgement, compare
+from parity.compare.verdict import DEFAULT_TOLERANCE, judge
 from parity.data.lambdas import fractions_of_max
 from parity.errors import SolverError
 from parity.model.arrays import Array

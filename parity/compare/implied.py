@@ -1,0 +1,62 @@
+"""What a candidate should have answered, given its own coefficients.
+
+This is the standard for its df, deviance, predictions and interpolation wherever glmnet has other
+coefficients, or none. Relaxed fits and CV scores, which need further fits, are the solver's.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from parity.candidates.answer import Answer, CandidateError
+from parity.candidates.hosts import InProcess
+from parity.compare.solution import Solution
+from parity.model.path import CoefPath
+from parity.model.problem import Problem
+from parity.model.queries import Queries
+from parity.solver.cv import cross_validate
+from parity.solver.cv_result import DEFAULT_GAMMA
+from parity.solver.solve import solve
+
+
+def implied(problem: Problem, queries: Queries, own: Solution) -> Answer:
+    """Raises CandidateError if the solver finds no answer to hold the candidate to."""
+
+    def fit(*_: Any, **__: Any) -> CoefPath:
+        return _path(problem, queries, own)
+
+    def cv(*_: Any, **__: Any) -> Any:
+        assert queries.cv
+        return cross_validate(problem, queries.cv, np.array(DEFAULT_GAMMA))
+
+    vars(fit)["cv"] = cv
+    try:
+        return InProcess(fit).answer(problem, queries)
+    except CandidateError as error:
+        raise CandidateError(f"its further quantities cannot be confirmed: {error}") from None
+
+
+def _path(problem: Problem, queries: Queries, own: Solution) -> CoefPath:
+    options, zero = problem.options, np.zeros(problem.p)
+    null = solve(
+        replace(
+            problem,
+            options=replace(options, lambdas=np.ones(1), relax=False),
+            penalty=replace(problem.penalty, lower=zero, upper=zero),
+        )
+    )
+    loss, baseline = (
+        problem.family.loss(problem.eta(*side))
+        for side in ((own.intercepts, own.coefs), problem.stack(null.intercepts, null.coefs))
+    )
+    intercepts, coefs = problem.unstack(own.intercepts, own.coefs)
+    return replace(
+        # Only these two read more of a path than is set here: its refits and its first knot.
+        solve(problem) if options.relax or queries.s is not None else null,
+        lambdas=own.lambdas if options.lambdas is None else options.lambdas[: len(own)],
+        intercepts=intercepts,
+        coefs=coefs,
+        dev_ratio=1 - loss / baseline,
+        df=own.coefs.any(axis=1).sum(axis=1),
+    )
