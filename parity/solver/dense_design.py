@@ -1,30 +1,44 @@
 """The standardised predictors of a dense x."""
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index
 from parity.solver.design import Design
-from parity.solver.kernels.products import multiply
+from parity.solver.kernels.columns import standardise
+from parity.solver.kernels.lanes import aligned
+from parity.solver.kernels.products import SMALL, gram, multiply
 
 _CHUNK = 1 << 18  # entries reweighted at a time
 
 
 class DenseDesign(Design):
     def gram(self, w: Array) -> Array:
-        n, p = self.x.shape
-        if n > 2 * p and w.min() == w.max():
-            gram = self.x.T @ self.x
-            gram *= w[0]
-            return self._standardised(gram)
-        return self._explicit_gram(np.sqrt(w)[:, None])
+        """From z itself, some rows at a time."""
+        (n, p), columns = self.x.shape, np.arange(len(self.centre))
+        height = max(_CHUNK // 8 // max(p, 1), min(4 * p, 2048)) // 256 * 256 + 256
+        rows = aligned(None, (p * min(height, n),))
+
+        def part(top: int) -> Array:
+            weights = w[top : top + height]
+            some = rows[: p * len(weights)].reshape(p, len(weights))
+            self.write(columns, columns, slice(top, top + height), some)
+            return gram(some, weights)
+
+        return reduce(iadd, map(part, range(0, n, height)))
 
     def dense(self, columns: Index, out: Array) -> None:
-        height = max(64, _CHUNK // 8 // max(len(columns), 1))  # pieces that fit in the cache
-        for start in range(0, len(self.x), height):
-            out[:, start : start + height] = _taken(self.x[start : start + height], columns).T
-        out -= self.centre[columns, None]
-        out *= 1 / self.spread[columns, None]
+        self.write(columns, np.arange(len(columns)), slice(None), out)
+
+    def write(self, columns: Index, places: Index, span: slice, out: Array) -> None:
+        """Write zᵀ for some columns and a span of observations into these rows of `out`."""
+        if self.x.size < SMALL:
+            out[places] = ((self.x[span, columns] - self.centre[columns]) / self.spread[columns]).T
+        else:
+            standardise(self.x[span], self.centre, self.spread, columns, places, out)
 
     def compressed(self) -> tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]:
         n, p = self.x.shape
@@ -36,7 +50,8 @@ class DenseDesign(Design):
         return self.x - shift
 
     def _taken(self, columns: Index) -> Array:
-        return _taken(self.x, columns)
+        x = self.x  # by whichever way is the faster for its layout
+        return x.take(columns, axis=1) if x.flags.c_contiguous else x[:, columns]
 
     def _multiply(self, rows: Array, matrix: Array) -> Array:
         return multiply(rows, matrix)
@@ -48,23 +63,3 @@ class DenseDesign(Design):
             rooted = self.x[:, start : start + width] * roots[start : start + width]
             outer += rooted @ rooted.T
         return outer
-
-    def _explicit_gram(self, roots: Array) -> Array:
-        """From z itself, some rows at a time."""
-
-        def part(start: int) -> Array:
-            rows = self.x[start : start + height] - self.centre
-            rows *= 1 / self.spread
-            rows *= roots[start : start + height]
-            return rows.T @ rows
-
-        height = max(1024, _CHUNK // max(len(self.centre), 1))
-        gram = part(0)
-        for start in range(height, len(roots), height):
-            gram += part(start)
-        return gram
-
-
-def _taken(x: Array, columns: Index) -> Array:
-    """x[:, columns], by whichever way is the faster for its layout."""
-    return x.take(columns, axis=1) if x.flags.c_contiguous else x[:, columns]

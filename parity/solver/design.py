@@ -35,11 +35,15 @@ class Design(ABC):
 
     def pull(self, residuals: Array) -> Array:
         """zᵀ r, from (B, K, n) to (B, K, p)."""
-        count, k, n = residuals.shape
-        flat = residuals.reshape(count * k, n)
-        product = self._multiply(flat, self.x)
-        product -= flat.sum(axis=1)[:, None] * self.centre
+        product = self.products(residuals)
+        product -= residuals.sum(axis=2, keepdims=True) * self.centre
         product /= self.spread
+        return product
+
+    def products(self, residuals: Array) -> Array:
+        """xᵀ r, from (B, K, n) to (B, K, p)."""
+        count, k, n = residuals.shape
+        product = self._multiply(residuals.reshape(count * k, n), self.x)
         return product.reshape(count, k, len(self.centre))
 
     def outer(self, factors: Array) -> Array:

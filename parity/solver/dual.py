@@ -15,6 +15,7 @@ import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.kernels import L2, LOWER
+from parity.solver.pieces import Pieces
 from parity.solver.restricted import Restricted
 from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled
 
@@ -35,7 +36,7 @@ class Dual:
 
     def __init__(self, scaled: Scaled, other: Engine) -> None:
         self._scaled, self._other, self._failed = scaled, other, False
-        self.whole = other.whole
+        self.whole, self._pieces = other.whole, Pieces(scaled, streamed=False)
 
     def null(self) -> Null:
         return self._other.null()
@@ -46,7 +47,7 @@ class Dual:
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         crowded = np.count_nonzero(chosen) > max(3 * self._scaled.problem.n, 600)
         if crowded and not self._failed and lambdas[-1] > 0:
-            attempt = _follow(Restricted(self._scaled, chosen), lambdas, before)
+            attempt = _follow(Restricted(self._scaled, chosen, self._pieces), lambdas, before)
             if attempt is not None:
                 yield attempt
                 return
@@ -58,7 +59,6 @@ class _State(NamedTuple):
     unknowns: Array  # a, then the free coordinates
     point: Array  # (1, m)
     eta: Array
-    gradient: Array  # the family's
     errors: Array  # of the equations
     size: float  # of the errors, as pulls
 
@@ -76,8 +76,7 @@ def _follow(restricted: Restricted, lambdas: Array, before: Block) -> Attempt | 
             return None
         states.append(state)
         unknowns = state.unknowns
-    points, eta, gradient = (np.concatenate(part) for part in list(zip(*states, strict=True))[1:4])
-    return restricted.attempt(lambdas, points, restricted.family.loss(eta), gradient)
+    return restricted.attempt(lambdas, np.concatenate([state.point for state in states]))
 
 
 def _solved(restricted: Restricted, lam: float, unknowns: Array) -> _State | None:
@@ -109,7 +108,7 @@ def _state(restricted: Restricted, lam: float, unknowns: Array) -> _State:
     # By Cauchy–Schwarz, this bounds how far any true pull is from the one that the point fits.
     size = np.sqrt(np.square(gap[w > 0]) @ (1 / w[w > 0])) + np.linalg.norm(pull[0, free])
     size += np.abs(gap[w == 0]).sum()
-    return _State(unknowns, point, eta, gradient, np.append(gap, pull[0, free]), size)
+    return _State(unknowns, point, eta, np.append(gap, pull[0, free]), size)
 
 
 def _jacobian(restricted: Restricted, lam: float, state: _State) -> Array:

@@ -5,18 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask, is_sparse
+from parity.model.arrays import Array, Index, Mask, is_sparse
 from parity.model.problem import Problem
+from parity.solver.condensed import Condensed
+from parity.solver.dense_design import DenseDesign
 from parity.solver.design import Design
+from parity.solver.kernels import L1, L2
 from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
 from parity.solver.kernels.lanes import aligned
-from parity.solver.quadratic import Quadratic
+from parity.solver.kernels.products import multiply
+from parity.solver.kernels.tableau_step import LANES
+from parity.solver.quadratic import Minima, Quadratic
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
+from parity.solver.steps import shared_steps
+from parity.solver.working_set import WorkingSet
 
 _EPS = np.finfo(float).eps
 #: Where rounding in the Gram matrix could move a solution by more than this, x itself refines it.
 _ACCURATE = 1e-11
 _DAMPING = 1e-10
+#: Below this many nonzero coefficients, one factor that follows the path is the quicker.
+_MANY = 350
 
 
 class Sums(NamedTuple):
@@ -47,9 +56,14 @@ class LeastSquares:
         self._total = float(np.vdot(weighted, self._target))
         self._loss_unit = scaled.loss_unit / 2
         self._pull = sums.cross / scaled.unit if sums else scaled.design.pull(weighted[None])[0]
-        self._columns = np.full(1, -1)  # the working set of the latest solve; none yet
+        self._coarse = True  # until steps in single precision have failed
+        # What belongs to the working set of the latest solve.
+        self._chosen: Mask | None = None
+        self._held: WorkingSet | None = None
+        self._condensed: Condensed | None = None
+        self._gram = np.empty((0, 0))
+        self._columns: Index
         self._design: Design
-        self._gram: Array
 
     def null(self) -> Null:
         baseline = self._total * self._loss_unit
@@ -63,24 +77,22 @@ class LeastSquares:
 
     def span(self, lambdas: Array, before: Block) -> int:
         """On all columns, a pause is only a chance to stop early, and costs a new factor."""
-        if not self.whole:
-            return 12 if len(self._level) == 1 else 4  # groups cost more on a larger working set
-        return len(lambdas) if self._scaled.problem.p <= 200 else 20
+        if (
+            not self.whole
+        ):  # a longer block needs more columns that never enter, and they grow dearer
+            return 4 if len(self._level) > 1 else 16 if len(self._gram) < 100 else 8
+        return len(lambdas) if self._scaled.problem.p <= 200 else 16
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
-        columns = chosen[0].nonzero()[0]
-        if len(columns) != len(self._columns) or (columns != self._columns).any():
-            self._columns, self._design = columns, self._scaled.design.subset(columns)
-            if self._known is None:
-                self._gram = self._design.gram(self._w)
-            else:
-                self._gram = self._known.take(columns, axis=0).take(columns, axis=1)
-        pull, start = self._pull[:, columns], before.nearest(lambdas[0]).on(columns).slopes
-        count, shape = len(lambdas), (len(lambdas), *pull.shape)
-        pull = pull.reshape(1, -1)
-        found = self._quadratic(self._gram, start, self._factored()).minimise(
-            lambdas, 0 * pull, pull
-        )
+        if self._chosen is None or (chosen[0] != self._chosen).any():
+            self._restrict(chosen[0].copy())
+        columns, count = self._columns, len(lambdas)
+        pull, before = self._pull[:, columns].reshape(1, -1), before.on(columns)
+        shape = count, len(self._level), len(columns)
+        if (found := self._together(lambdas, before, pull)) is None:
+            start = before.nearest(lambdas[0]).slopes
+            quadratic = self._quadratic(self._gram, start, self._factored())
+            found = quadratic.minimise(lambdas, 0 * pull, pull)
         explained = np.einsum("lj,lj->l", found.points, found.pulls + pull)
         loss = np.maximum(self._total - explained, 0) * self._loss_unit
         levels = self._level[None].repeat(count, axis=0)
@@ -90,6 +102,50 @@ class LeastSquares:
         for i in (~(error <= _ACCURATE)).nonzero()[0]:
             self._repair(block[i : i + 1])
         yield Attempt(block, lambda: self._residuals(block))
+
+    def _restrict(self, chosen: Mask) -> None:
+        self._chosen, self._condensed, design = chosen, None, self._scaled.design
+        if self.whole or not isinstance(design, DenseDesign):
+            self._columns = columns = chosen.nonzero()[0]
+            self._design = design.subset(columns)
+            if self._known is None:
+                self._gram = self._design.gram(self._w)
+            else:
+                self._gram = self._known.take(columns, axis=0).take(columns, axis=1)
+            return
+        self._held = self._held or WorkingSet(design, [slice(None)], [np.float64])
+        changed, rows = self._held.hold(chosen), self._held.pieces()[0][:-1]
+        self._columns, w, old = self._held.columns, len(rows), self._gram
+        self._design, self._gram = DenseDesign(rows.T, np.zeros(w), np.ones(w)), np.empty((w, w))
+        self._gram[: len(old), : len(old)] = old[:w, :w]
+        products = multiply(rows[changed] * self._w, rows.T)
+        self._gram[changed], self._gram[:, changed] = products, products.T
+
+    def _together(self, lambdas: Array, before: Block, pull: Array) -> Minima | None:
+        """The solutions by repeated steps in single precision, where those are quicker."""
+        if (
+            len(self._level) > 1
+            or not self._coarse
+            or len(self._columns) < _MANY
+            or not 4 <= len(lambdas) <= LANES
+        ):
+            return None
+        terms = self._scaled.terms[:, 0, self._columns]
+        points = self._scaled.guess(before, lambdas).slopes[:, 0].copy()
+        if np.count_nonzero((points[-1] != 0) | (terms[L1] == 0)) < max(_MANY, len(terms[L1]) / 8):
+            return None
+        if self._condensed is None or terms[L2].any():
+            self._condensed = Condensed(self._gram, terms, lambdas[len(lambdas) // 2])
+        self._condensed.start(points)
+        *_, step = shared_steps(
+            self._condensed,
+            lambdas,
+            points,
+            lambda b, _: pull - multiply(b, self._gram),
+            _ACCURATE / 2,
+        )
+        self._coarse = step.solved == len(lambdas)
+        return step.found if self._coarse else None
 
     def _residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w

@@ -6,18 +6,22 @@ acceleration makes up for. A lambda that this fails on gets exact Newton steps w
 """
 
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from parity.errors import InputError
 from parity.model.arrays import Array, Mask
-from parity.solver.kernels import LOWER, anderson
+from parity.solver.condensed import Condensed
+from parity.solver.kernels import LOWER
+from parity.solver.kernels.tableau_step import DAMPING, LANES
+from parity.solver.pieces import Pieces
+from parity.solver.quadratic import Quadratic
 from parity.solver.restricted import Restricted
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
+from parity.solver.steps import shared_steps
 
-#: The share of a step's violation that it may leave, since the Hessian is not exact either.
-_SLACK = 0.02
+#: A lambda has converged when its pulls and its coefficients are both this near the optimum's.
+_NEAR = 3e-10
 _FARTHEST = 1e7
 _FACTOR_ENTRIES = 1 << 24
 
@@ -25,9 +29,11 @@ _FACTOR_ENTRIES = 1 << 24
 class Newton:
     def __init__(self, scaled: Scaled) -> None:
         self._scaled, problem = scaled, scaled.problem
-        self.whole = problem.p <= 32
+        self.whole = problem.p <= max(32, min(128, problem.n // 8))
         self._restricted: Restricted | None = None
-        self._reach = 2.5  # the largest ratio of lambdas that may share a Hessian
+        self._pieces = Pieces(scaled, streamed=True)
+        self._coarse = True  # until steps in single precision have failed
+        self._reach = 3.0  # the largest ratio of lambdas that may share a Hessian
 
     def null(self) -> Null:
         scaled, problem = self._scaled, self._scaled.problem
@@ -47,13 +53,14 @@ class Newton:
     def span(self, lambdas: Array, before: Block) -> int:
         """Those near enough to share a Hessian. Wide data make a working set harder to guess."""
         top, problem = before.lambdas[-1] or lambdas[0], self._scaled.problem
-        near = lambdas[: 8 if problem.p > problem.n else 16] * self._reach > top
+        near = lambdas[: 8 if problem.p > problem.n else LANES] * self._reach > top
         count = int(np.count_nonzero(near))
         return count - count % 4 if 4 < count < len(lambdas) else max(count, 1)  # whole tiles
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
-        restricted = self._restrict(chosen)
-        lambdas = lambdas[: _FACTOR_ENTRIES // (restricted.terms.shape[1] ** 2 + 1) + 1]
+        restricted, lambdas = self._restrict(chosen), lambdas[:LANES]
+        if not self._coarse:  # then each lambda has a whole factor
+            lambdas = lambdas[: _FACTOR_ENTRIES // (restricted.terms.shape[1] ** 2 + 1) + 1]
         converged = False
         if lambdas[0] * self._reach > before.lambdas[-1] and lambdas[-1] > 0:
             converged = yield from self._together(restricted, lambdas, before)
@@ -63,26 +70,45 @@ class Newton:
     def _restrict(self, chosen: Mask) -> Restricted:
         if self._restricted is None or not np.array_equal(chosen, self._restricted.chosen):
             self._restricted = None  # free it first
-            self._restricted = Restricted(self._scaled, chosen)
+            self._restricted = Restricted(self._scaled, chosen, self._pieces)
         return self._restricted
 
     def _together(
         self, restricted: Restricted, lambdas: Array, before: Block
     ) -> Generator[Attempt, None, bool]:
         """Solve as many of the first lambdas as converge with one Hessian. Did any?"""
-        rough, turns = not self.whole, 0
-        for step in _shared_steps(restricted, lambdas, before):
+        rough, turns, single = not self.whole, 0, self._coarse and self._pieces.single
+        points = restricted.guesses(before, lambdas)
+        core = self._core(restricted, lambdas, points, single)
+        for step in shared_steps(core, lambdas, points, restricted.pulls_at, _NEAR, single):
             turns += 1
             if rough and step.worst < 1e-3 and not step.solved:
                 rough = False
-                yield restricted.attempt(lambdas, step.points, 0 * lambdas, step.gradient)
-        power = 0.6 if step.solved < len(lambdas) else 0.8 if turns > 9 else 1.3 if turns < 7 else 1
+                yield restricted.attempt(lambdas, step.found.points, rough=True)
+        self._coarse &= step.solved > 0
+        power = (
+            0.6 if step.solved < len(lambdas) else 0.8 if turns > 10 else 1.3 if turns < 8 else 1
+        )
         self._reach = min(max(self._reach**power, 1.15), 30.0)
         if step.solved:
-            done = slice(step.solved)
-            loss = restricted.family.loss(step.eta[done])
-            yield restricted.attempt(lambdas[done], step.points[done], loss, step.gradient[done])
+            yield restricted.attempt(lambdas[: step.solved], step.found.points[: step.solved])
         return step.solved > 0
+
+    def _core(
+        self, restricted: Restricted, lambdas: Array, points: Array, single: bool
+    ) -> Quadratic | Condensed:
+        """The model with the Hessian at the middle lambda's guess."""
+        middle = len(lambdas) // 2
+        at = points[middle][None]
+        hessian = restricted.hessian(at, single)
+        large = points.shape[1] > 200 or np.count_nonzero(points[-1]) > 64
+        if large and self._coarse and not restricted.family.grouped:
+            core = Condensed(hessian, restricted.terms, lambdas[middle])
+            core.start(points)
+            return core
+        hessian = hessian.astype(np.float64, copy=False)
+        damping = DAMPING * hessian.diagonal() * single
+        return restricted.quadratic(hessian, at, points[0], lambdas, damping)
 
     @np.errstate(all="ignore")
     def _exact(self, restricted: Restricted, lambdas: Array, before: Block) -> Attempt:
@@ -95,7 +121,9 @@ class Newton:
         for _ in range(200):
             # The group kernel would drift along a direction without curvature.
             floor = 1e-4 * min(error, 1e-2) * restricted.has_groups(lam)
-            quadratic = restricted.quadratic(eta, point, lambdas, damping + floor)
+            quadratic = restricted.quadratic(
+                restricted.hessian(point), point, point, lambdas, damping + floor
+            )
             found = quadratic.minimise(lambdas, point, pull)
             trial = restricted.eta(found.points)
             trial_loss = family.loss(trial)
@@ -110,45 +138,11 @@ class Newton:
             if lam == 0 and error <= 1e-10 and shift > 0.01:
                 raise _separated(restricted)
             point, eta, loss, damping = found.points, trial, trial_loss, damping / 10
-            gradient = family.gradient(eta)
-            pull, settled = restricted.pull(gradient), error <= 1e-12
+            pull, settled = restricted.pull(family.gradient(eta)), error <= 1e-12
             error = np.abs(pull - found.pulls).max(initial=0) + found.violations[0]
             if error <= ACCEPTED and (shift <= 1e-7 or settled or last / 2 < shift < 1e-4):
-                return restricted.attempt(lambdas, point, loss, gradient)
+                return restricted.attempt(lambdas, point)
         raise _separated(restricted) if lam == 0 and np.ptp(eta) > 300 else not_certified(lam)
-
-
-class _Step(NamedTuple):
-    points: Array
-    eta: Array
-    gradient: Array  # the family's
-    solved: int  # how many of the first lambdas have converged
-    worst: float  # the largest violation
-
-
-def _shared_steps(restricted: Restricted, lambdas: Array, before: Block) -> Iterator[_Step]:
-    """Newton steps with one Hessian, until all converge or the next lambda is not going to."""
-    family, count = restricted.family, len(lambdas)
-    points = restricted.guesses(before, lambdas)
-    history = np.empty((count, anderson.MEMORY + 1, 3, points.shape[1]))
-    progress, worst = np.empty((count, 2)), np.inf
-    with np.errstate(all="ignore"):
-        eta = restricted.eta(points)
-        quadratic = restricted.quadratic(eta[count // 2][None], points[0], lambdas)
-        pulls = restricted.pull(family.gradient(eta))
-    for turn in range(40):
-        # The last steps are judged by their length, so they must be complete.
-        slack = _SLACK / 100 if worst < 1e-8 and restricted.family.grouped else _SLACK
-        found, origins = quadratic.minimise(lambdas, points, pulls, slack), points
-        with np.errstate(all="ignore"):
-            points, eta = found.points, restricted.eta(found.points)
-            gradient = family.gradient(eta)
-            pulls = restricted.pull(gradient)
-        solved, stuck, worst = anderson.judge(progress, turn, origins, points, found.report, pulls)
-        yield _Step(points, eta, gradient, solved, worst)
-        if stuck or solved == count:
-            return
-        anderson.accelerate(history, turn, points, found.report, pulls)
 
 
 def _separated(restricted: Restricted) -> InputError:

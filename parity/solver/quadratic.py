@@ -55,6 +55,10 @@ class Quadratic:
             self._faces = np.empty((lanes, m), dtype=np.uint64)
             self._states = np.full((lanes, 3), -1.0)
 
+    def slack(self, last: bool) -> float:
+        """The share of its violation that a step may leave, where H is not exact either."""
+        return 2e-4 if last and self._sizes is not None else 0.02
+
     def minimise(self, lambdas: Array, origins: Array, pulls: Array, slack: float = 0.0) -> Minima:
         """Minimise at B lambdas. b₀ and g₀ have one row, or one for each lambda."""
         points = np.empty((len(lambdas), self._terms.shape[1]))

@@ -1,12 +1,17 @@
 """A family's loss as a function of the coordinates in a working set."""
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.kernels import L1, L2, LOWER, UPPER
 from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
 from parity.solver.kernels.lanes import aligned
-from parity.solver.kernels.products import multiply
+from parity.solver.kernels.products import gram
+from parity.solver.pieces import Piece, Pieces
 from parity.solver.quadratic import Quadratic
 from parity.solver.scaled import Attempt, Block, Scaled
 
@@ -16,10 +21,10 @@ _CHUNK = 1 << 20  # entries of a sparse design that may be dense at a time
 class Restricted:
     """A *point* is a row of m numbers: the chosen slopes and, as a last column, the levels."""
 
-    def __init__(self, scaled: Scaled, chosen: Mask) -> None:
+    def __init__(self, scaled: Scaled, chosen: Mask, pieces: Pieces) -> None:
         problem = scaled.problem
         self.scaled, self.family, self.chosen = scaled, problem.family, chosen.copy()
-        self.columns = np.flatnonzero(chosen.any(axis=0))
+        self.columns, self._pieces = pieces.of(chosen)
         self._shape = k, width = problem.k, len(self.columns) + 1
         terms = np.zeros((4, k, width))
         terms[..., :-1] = scaled.terms[..., self.columns]
@@ -31,12 +36,11 @@ class Restricted:
         #: Residuals over the family's gradient.
         self.factor = float(scaled.residual_factor[0, 0])
         self._sparse = is_sparse(problem.x)
-        if self._sparse:
-            self._design = scaled.design.subset(self.columns)
-        else:
-            #: zᵀ for a dense x, and then a row of ones.
-            self.rows = aligned(1.0, (width, problem.n))
-            scaled.design.dense(self.columns, out=self.rows[:-1])
+
+    @property
+    def rows(self) -> Array:
+        """zᵀ for a dense x, and then a row of ones."""
+        return _joined([piece.z for piece in self._pieces[0] if isinstance(piece.z, np.ndarray)])
 
     def points(self, block: Block) -> Array:
         table = np.concatenate([block.on(self.columns).slopes, block.levels[..., None]], axis=2)
@@ -45,22 +49,32 @@ class Restricted:
     def guesses(self, before: Block, lambdas: Array) -> Array:
         return self.points(self.scaled.guess(before.on(self.columns), lambdas))
 
-    def attempt(self, lambdas: Array, points: Array, loss: Array, gradient: Array) -> Attempt:
-        table = self._table(points)
+    def attempt(self, lambdas: Array, points: Array, rough: bool = False) -> Attempt:
+        """If it is `rough`, the loss is left at 0."""
+        table, loss = self._table(points), 0 * lambdas if rough else self.loss(points)
         block = Block(lambdas, self.columns, table[..., :-1], table[..., -1], loss)
-        return Attempt(block, lambda: gradient * self.factor)
+
+        def residuals() -> Array:
+            parts = [piece.family.gradient(eta) for piece, eta in self._etas(points)]
+            return _joined(parts) * self.factor
+
+        return Attempt(block, residuals)
 
     def eta(self, points: Array) -> Array:
         """(B, K, n)."""
-        return self.scaled.eta(self._times(self._table(points)))
+        return _joined([eta for _, eta in self._etas(points)])
+
+    def loss(self, points: Array) -> Array:
+        return reduce(iadd, (piece.family.loss(eta) for piece, eta in self._etas(points)))
 
     def pull(self, gradient: Array) -> Array:
         """(B, m), from the family's gradient in eta."""
-        if self._sparse:
-            parts = self._design.pull(gradient), gradient.sum(axis=2, keepdims=True)
-            return self._picked(np.concatenate(parts, axis=2)) * self.factor
-        product = multiply(gradient.reshape(-1, gradient.shape[2]), self.rows.T)
-        return self._picked(product.reshape(len(gradient), *self._shape)) * self.factor
+        return self._summed(piece.pull(gradient[..., piece.span]) for piece in self._pieces[0])
+
+    @np.errstate(all="ignore")
+    def pulls_at(self, points: Array, single: bool = False) -> Array:
+        etas = self._etas(points, single)
+        return self._summed(piece.pull(piece.family.gradient(eta)) for piece, eta in etas)
 
     def objective(self, lam: float, point: Array, loss: Array) -> float:
         sizes = np.abs(point)
@@ -74,19 +88,20 @@ class Restricted:
         """Is there a group norm at this lambda? Without one, the penalty is separable."""
         return self.family.grouped and lam > 0 and bool(self.terms[L1].any())
 
-    def quadratic(self, eta: Array, start: Array, lambdas: Array, damping: float = 0) -> Quadratic:
-        """The penalised model with the loss's Hessian at one eta, (1, K, n)."""
-        hessian = self._hessian(eta)
-        hessian *= -self.factor
+    def quadratic(
+        self, hessian: Array, at: Array, start: Array, lambdas: Array, damping: Array | float = 0
+    ) -> Quadratic:
+        """The penalised model with the `hessian` at one point, (1, m), which it overwrites."""
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal += damping
         sizes, factored = None, UNFACTORED
         if self.has_groups(lambdas[0]):
             sizes, pins = self.scaled.size[:, 0].copy(), self._pin_shifts(hessian)
-            if not self._sparse and is_quicker(eta.shape[2], len(pins), len(hessian)):
+            n = self.scaled.problem.n
+            if not self._sparse and is_quicker(n, len(pins), len(hessian)):
                 unit = np.eye(len(sizes))[..., None]
-                weights = self.family.hessian_times(eta, unit.repeat(eta.shape[2], axis=2))
-                own = pins + damping * unit
+                weights = self.family.hessian_times(self.eta(at), unit.repeat(n, axis=2))
+                own = pins + np.broadcast_to(damping, len(hessian)).reshape(len(sizes), -1) * unit
                 factored = Factored(self.rows[: len(pins)], aligned(weights * -self.factor), own)
         return Quadratic(hessian, self.terms, start, len(lambdas), sizes, factored)
 
@@ -103,32 +118,49 @@ class Restricted:
         np.einsum("kjlj->klj", blocks)[...] += pins
         return pins
 
-    def _hessian(self, eta: Array) -> Array:
+    @np.errstate(all="ignore")
+    def hessian(self, at: Array, single: bool = False) -> Array:
+        """That of the loss at one point, (1, m)."""
+        parts = (self._hessian(piece, eta) for piece, eta in self._etas(at, single))
+        hessian = reduce(iadd, parts)
+        hessian *= -self.factor
+        return hessian
+
+    def _hessian(self, piece: Piece, eta: Array) -> Array:
         outputs, columns = np.divmod(self._index, self._shape[1])
-        if not self._sparse and len(columns):
-            return self.family.hessian(eta, self.rows, columns, outputs)
+        if isinstance(piece.z, np.ndarray) and len(columns):
+            return piece.family.hessian(eta, piece.z, columns, outputs, gram)
         m, height = len(columns), max(1, _CHUNK // eta.size)
         hessian = np.empty((m, m))
         for start in range(0, m, height):
             basis = np.eye(min(height, m - start), m, start)
-            images = self.family.hessian_times(eta, self._times(self._table(basis)))
-            hessian[start : start + height] = self.pull(images) / self.factor
+            images = piece.family.hessian_times(eta, piece.times(self._table(basis)))
+            hessian[start : start + height] = self._picked(piece.pull(images))
         return hessian
 
-    def _times(self, table: Array) -> Array:
-        if self._sparse:
-            return self._design.times(table[..., :-1]) + table[..., -1:]
-        product = multiply(table.reshape(-1, self._shape[1]), self.rows)
-        return product.reshape(len(table), self._shape[0], -1)
+    def _etas(self, points: Array, single: bool = False) -> Iterator[tuple[Piece, Array]]:
+        table = self._table(points.astype(np.float32) if single else points)
+        for piece in self._pieces[single]:
+            yield piece, self.scaled.eta(piece.times(table), piece.span)
+
+    def _summed(self, tables: Iterator[Array]) -> Array:
+        table = np.multiply(reduce(iadd, tables), self.factor, dtype=np.float64)
+        if self.scaled.softmax:  # rounding would drive a shift that nothing resists
+            table -= table.sum(axis=1, keepdims=True) / self._shape[0]
+        return self._picked(table)
 
     def _table(self, points: Array) -> Array:
         """(B, m) to (B, K, w + 1)."""
         size = self._shape[0] * self._shape[1]
         if points.shape[1] < size:
-            points, picked = np.zeros((len(points), size)), points
+            points, picked = np.zeros((len(points), size), points.dtype), points
             points[:, self._index] = picked
         return points.reshape(len(points), *self._shape)
 
     def _picked(self, table: Array) -> Array:
         flat = table.reshape(len(table), -1)
         return flat if flat.shape[1] == len(self._index) else flat.take(self._index, axis=1)
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

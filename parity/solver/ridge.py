@@ -82,7 +82,7 @@ def _violations(scaled: Scaled, block: Block, small: Scaled, solved: Block) -> A
     """How far the penalised columns are from optimal, or eta from that of the reduced problem."""
     problem = scaled.problem
     eta = scaled.design.times(block.slopes)
-    drift = eta - small.design.subset(solved.columns).times(solved.slopes)
+    drift = eta - small.design.times(solved.on(np.arange(small.problem.p)).slopes)
     eta = scaled.eta(eta + block.levels[..., None])
     pulls = scaled.design.pull(problem.family.gradient(eta) * scaled.residual_factor)
     pulls -= block.slopes * scaled.terms[L2] * block.lambdas[:, None, None]

@@ -73,6 +73,11 @@ class Scaled:
         """What the family's loss is divided by."""
         return -float(self.unit[0, 0] / self.residual_factor[0, 0])
 
+    @property
+    def softmax(self) -> bool:
+        """True where the loss is unchanged by a shift of all outputs alike."""
+        return bool(self.problem.family.classes) and self.problem.k > 1
+
     @cached_property
     def usable(self) -> Mask:
         """(p,): the columns whose limits leave room to move."""
@@ -82,23 +87,24 @@ class Scaled:
     def unpenalised(self) -> Mask:
         return self.usable & (self.terms[L1, 0] == 0) & (self.terms[L2, 0] == 0)
 
-    def eta(self, fitted: Array) -> Array:
+    def eta(self, fitted: Array, rows: slice = slice(None)) -> Array:
         """The linear predictor, from level + z b, (B, K, n), which it overwrites."""
         if self.problem.family.least_squares:  # for the others, the unit is 1
             fitted *= self.unit
         if self.problem.options.offset is not None:
-            fitted += self.problem.options.offset.T
+            fitted += self.problem.options.offset[rows].T
         return fitted
 
     def guess(self, before: "Block", lambdas: Array) -> "Block":
-        """Starting points at the next lambdas: the last trend in log lambda, stopping at zero and
+        """Starting points at the next lambdas: the last trend in √λ, stopping at zero and
         at the limits. A block that has those lambdas is its own guess."""
         known, slopes, levels = before.lambdas, before.slopes, before.levels
         if len(known) >= len(lambdas) and known[0] == lambdas[0]:
             return before[: len(lambdas)]
         back, ahead = max(len(known) - 3, 0), np.zeros((len(lambdas), 1))
-        if known[back] > known[-1] and lambdas[-1] > known[-1] / 100:
-            ahead[:, 0] = np.log(lambdas / known[-1]) / np.log(known[-1] / known[back])
+        if known[back] > 1.000001 * known[-1] and lambdas[-1] > known[-1] / 100:
+            roots = np.sqrt(known)
+            ahead[:, 0] = (np.sqrt(lambdas) - roots[-1]) / (roots[-1] - roots[back])
         guessed = slopes[-1] + ahead[..., None] * (slopes[-1] - slopes[back])
         along, terms = guessed * slopes[-1], self.terms[..., before.columns]
         if self.problem.family.grouped:
@@ -111,7 +117,7 @@ class Scaled:
     def original(self, block: "Block") -> tuple[Array, Array]:
         """A block's intercepts (B, K), and the coefficients of its columns (B, K, w)."""
         columns, penalty = block.columns, self.problem.penalty
-        softmax = bool(self.problem.family.classes) and self.problem.k > 1
+        softmax = self.softmax
         if softmax:
             block = self._centred(block)
         coefs = block.slopes * (self.unit / self.design.spread[columns])
@@ -151,7 +157,7 @@ class Block:
     """Solutions at B consecutive lambdas, which are zero outside w columns."""
 
     lambdas: Array  # (B,)
-    columns: Index  # (w,), increasing
+    columns: Index  # (w,)
     slopes: Array  # (B, K, w)
     levels: Array  # (B, K)
     loss: Array  # (B,), the family's
@@ -171,8 +177,9 @@ class Block:
             return self
         slopes = np.zeros((*self.levels.shape, len(columns)))
         if len(self.columns) and len(columns):
-            places = np.searchsorted(columns, self.columns)
-            shared = columns.take(places, mode="clip") == self.columns
+            order = columns.argsort()
+            places = order.take(columns.searchsorted(self.columns, sorter=order), mode="clip")
+            shared = columns[places] == self.columns
             slopes[..., places[shared]] = self.slopes[..., shared]
         return Block(self.lambdas, columns, slopes, self.levels, self.loss)
 

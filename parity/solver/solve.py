@@ -96,7 +96,8 @@ def _coefficients(
     intercepts, coefs = np.empty((length, problem.k)), np.zeros((length, problem.k, w))
     for block in blocks:
         rows = slice(start, start + len(block.lambdas))
-        columns = slice(None) if len(block.columns) == w else places[block.columns]
+        ordered = len(block.columns) == w and (block.columns[1:] > block.columns[:-1]).all()
+        columns = slice(None) if ordered else places[block.columns]
         intercepts[rows], coefs[rows, :, columns] = scaled.original(block[: length - start])
         start = rows.stop
     return problem.unstack(intercepts, coefs)

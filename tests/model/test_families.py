@@ -41,16 +41,28 @@ def test_derivatives_agree_with_finite_differences(name):
 
 
 @every_family
-def test_hessian_in_coefficients(name):
+@pytest.mark.parametrize("share", [0.2, 0.9, 1])
+def test_hessian_in_coefficients(name, share):
     problem = build(name)
     eta, columns = random_eta(problem), random_eta(problem, 7, seed=2)[:, 0]
-    outputs = np.arange(7) % problem.k
-    directions = np.zeros((7, problem.k, N))
-    directions[np.arange(7), outputs] = columns
+    outputs, picks = np.nonzero(np.random.default_rng(0).random((problem.k, 7)) < share)
+    directions = np.zeros((len(picks), problem.k, N))
+    directions[np.arange(len(picks)), outputs] = columns[picks]
     expected = np.einsum("akn,bkn->ab", directions, problem.family.hessian_times(eta, directions))
-    assert_allclose(
-        problem.family.hessian(eta, columns, np.arange(7), outputs), expected, atol=1e-13
-    )
+    assert_allclose(problem.family.hessian(eta, columns, picks, outputs), expected, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in EXAMPLES if not name.startswith(("cox", "gaussian", "mgaussian"))]
+)
+def test_parts_of_the_rows_add_up_to_the_whole(name):
+    problem = build(name)
+    family, eta, spans = problem.family, random_eta(problem), [slice(11), slice(11, None)]
+    parts = [(family.part(span, float), eta[..., span]) for span in spans]
+    assert_allclose(sum(part.loss(at) for part, at in parts), family.loss(eta), rtol=1e-12)
+    for method in "gradient", "curvature":
+        joined = np.concatenate([getattr(part, method)(at) for part, at in parts], axis=2)
+        assert_allclose(joined, getattr(family, method)(eta), rtol=1e-12)
 
 
 @every_family

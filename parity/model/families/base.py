@@ -1,7 +1,9 @@
 """What a family supplies."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,28 @@ from parity.model.spelling import parse_family
 
 #: exp() of anything within ± this is a normal double.
 EXP_LIMIT = 700.0
+
+
+Gram = Callable[[Array, Array], Array]
+
+
+def weighted_gram(rows: Array, weights: Array) -> Array:
+    return rows * weights @ rows.T
+
+
+def picked(columns: Array, picks: Index) -> Array:
+    """columns[picks] for increasing picks, with no copy if they are the first."""
+    return columns[: len(picks)] if picks[-1] < len(picks) else columns[picks]
+
+
+def by_output(
+    columns: Array, picks: Index, outputs: Index, curvature: Array, gram: Gram, hessian: Array
+) -> Array:
+    """Set the blocks of a Hessian that are within one output."""
+    for k in np.unique(outputs):
+        own = slice(*np.searchsorted(outputs, [k, k + 1]))
+        hessian[own, own] = gram(picked(columns, picks[own]), curvature[k])
+    return hessian
 
 
 class Family(ABC):
@@ -36,6 +60,8 @@ class Family(ABC):
     coupled = False
     #: True where `loss` is a weighted sum of squares of y − eta.
     least_squares = False
+    #: The attributes that hold a number for each row, on their last axis, if rows are independent.
+    by_row: tuple[str, ...] = ()
     #: The values of `type_measure` that cross-validation takes; the first is the default.
     measures: tuple[str, ...] = ("deviance", "mse", "mae")
     #: The ridge term is divided by this.
@@ -78,6 +104,13 @@ class Family(ABC):
     def null_eta(self) -> Array | float:
         """The best constant eta, a number or (K,)."""
 
+    def part(self, rows: slice, dtype: Any) -> Self:
+        """The terms of `loss` that come from some rows, in the given precision."""
+        part = copy(self)
+        for name in self.by_row:
+            setattr(part, name, np.ascontiguousarray(getattr(self, name)[..., rows], dtype))
+        return part
+
     def starting_intercept(self) -> Array:
         """The null model's intercepts, (K,): exact without an offset, and near with one."""
         shift = 0.0 if self._offset is None else self.w @ self._offset
@@ -87,13 +120,18 @@ class Family(ABC):
         """The Hessian of `loss` at one eta, (1, K, n), times each of m directions, (m, K, n)."""
         return self.curvature(eta) * directions
 
-    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
+    def hessian(
+        self, eta: Array, columns: Array, picks: Index, outputs: Index, gram: Gram = weighted_gram
+    ) -> Array:
         """The Hessian of `loss` at one eta, (1, K, n), in m coefficients, (m, m).
 
-        Coefficient a adds `columns[picks[a]]`, of length n, to output `outputs[a]` of eta.
+        Coefficient a adds `columns[picks[a]]`, of length n, to output `outputs[a]` of eta. The
+        outputs are in order, and so are the picks of each.
         """
-        hessian = scaled_gram(columns, picks, np.sqrt(self.curvature(eta)[0]), outputs)
-        return hessian if eta.shape[1] == 1 else hessian * (outputs[:, None] == outputs)
+        curvature = self.curvature(eta)[0]
+        if len(curvature) == 1:
+            return gram(picked(columns, picks), curvature[0])
+        return by_output(columns, picks, outputs, curvature, gram, np.zeros((len(picks),) * 2))
 
     def stalled(self, dev_ratios: Array) -> Mask:
         """glmnet's `fdev` rule: has a path with these five or more deviance ratios levelled off?
@@ -120,14 +158,3 @@ class Family(ABC):
     def counted(self, eta: Array) -> Array:
         """eta with 0 in the rows of no weight, where an overflow would give 0 · ∞."""
         return np.where(self.w > 0, eta, 0.0) if self._has_idle_rows else eta
-
-
-def scaled_gram(columns: Array, picks: Index, factors: Array, outputs: Index) -> Array:
-    """A Aᵀ for A = columns[picks] · factors[outputs], holding only a part of A at a time."""
-    gram, width = np.zeros((len(picks), len(picks))), max(512, (1 << 17) // max(len(picks), 1))
-    for start in range(0, columns.shape[1], width):
-        rows = slice(start, start + width)
-        part = columns[picks, rows]
-        part *= factors[0, rows] if len(factors) == 1 else factors[outputs, rows]
-        gram += part @ part.T
-    return gram

@@ -1,8 +1,6 @@
 """Two classes: "binomial", and R's binomial() objects with a symmetric link."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 from parity.errors import InputError
 from parity.model.arrays import Array, per_row
 from parity.model.families import responses
-from parity.model.families.base import EXP_LIMIT, Family
+from parity.model.families.base import Family
 from parity.model.options import Options
 
 
@@ -50,12 +48,10 @@ class Binomial(Family):
             self.measures = ("deviance", "class", "auc", "mse", "mae")
         self.prevalence = float(prevalence[1])
         self.residual_unit = float(4 * prevalence.prod())
-
-    @cached_property
-    def saturated(self) -> float:
-        """The mean log-likelihood of a perfect fit; 0 for labels."""
-        y = self.success
-        return float(self.w @ (responses.x_log_x(y) + responses.x_log_x(1 - y)))
+        #: Each row's weighted log-likelihood under a perfect fit; 0 for labels.
+        self._saturated = self.w * responses.x_log_x(
+            np.array([self.success, 1 - self.success])
+        ).sum(0)
 
     def predictions(self, eta: Array) -> dict[str, NDArray[Any]]:
         found = super().predictions(eta)
@@ -65,39 +61,42 @@ class Binomial(Family):
 class Symmetric(Binomial):
     """A link with 1 − p(η) = p(−η), so that a failure at η costs what a success does at −η."""
 
+    by_row = ("_saturated", "_signs", "_weights", "_slopes")
+
+    def __init__(self, y: Any, n: int, options: Options) -> None:
+        super().__init__(y, n, options)
+        y = self.success
+        if self._saturated.any():  # proportions need two terms for each row, and labels one
+            self._signs, self._weights = np.array([[1], [-1]]) * np.ones(n), self.w * [y, 1 - y]
+        else:
+            self._signs, self._weights = 2 * y[None] - 1, self.w[None]
+        self._slopes = -self._signs * self._weights
+
     @abstractmethod
     def cost(self, z: Array) -> Array:
         """−log p(z)."""
 
     @abstractmethod
-    def pull(self, z: Array) -> Array:
-        """−d cost / dz."""
+    def pull(self, z: Array, factor: Array | float = 1.0) -> Array:
+        """−factor · d cost / dz. It may overwrite z."""
 
     @abstractmethod
     def bend(self, z: Array) -> Array:
         """d² cost / dz²."""
 
     def loss(self, eta: Array) -> Array:
-        terms = (self.cost(eta[:, 0] * sign) @ weight for sign, weight in self._outcomes)
-        return sum(terms, np.full(len(eta), self.saturated))
+        costs = self.cost(eta * self._signs).reshape(len(eta), -1)
+        return costs @ self._weights.ravel() + self._saturated.sum()
 
     def gradient(self, eta: Array) -> Array:
-        return self._summed(lambda sign, weight: self.pull(eta * sign) * (-sign * weight))
+        return _summed(self.pull(eta * self._signs, self._slopes))
 
     def curvature(self, eta: Array) -> Array:
-        return self._summed(lambda sign, weight: self.bend(eta * sign) * weight)
+        return _summed(self.bend(eta * self._signs) * self._weights)
 
-    def _summed(self, term: Callable[[Any, Array], Array]) -> Array:
-        first, *others = (term(sign, weight) for sign, weight in self._outcomes)
-        return sum(others, first)
 
-    @cached_property
-    def _outcomes(self) -> list[tuple[Any, Array]]:
-        """Signs and weights. Labels need one term per row, and proportions two."""
-        y = self.success
-        if self.saturated == 0:
-            return [(2 * y - 1, self.w)]
-        return [(1.0, self.w * y), (-1.0, self.w * (1 - y))]
+def _summed(terms: Array) -> Array:
+    return terms if terms.shape[1] == 1 else terms.sum(axis=1, keepdims=True)
 
 
 class Logit(Symmetric):
@@ -112,11 +111,11 @@ class Logit(Symmetric):
     def cost(self, z: Array) -> Array:
         return np.log1p(np.exp(-np.abs(z))) - np.minimum(z, 0)
 
-    def pull(self, z: Array) -> Array:
-        odds = np.minimum(z, EXP_LIMIT)
-        np.exp(odds, out=odds)
+    @np.errstate(over="ignore")
+    def pull(self, z: Array, factor: Array | float = 1.0) -> Array:
+        odds = np.exp(z, out=z)
         odds += 1
-        return np.reciprocal(odds, out=odds)
+        return np.divide(factor, odds, out=odds)
 
     def bend(self, z: Array) -> Array:
         rarer = self.pull(np.abs(z))
@@ -141,11 +140,11 @@ class Probit(Symmetric):
 
         return -log_ndtr(z)
 
-    def pull(self, z: Array) -> Array:
+    def pull(self, z: Array, factor: Array | float = 1.0) -> Array:
         """φ(z)/Φ(z), through the scaled error function, which does not underflow."""
         from scipy.special import erfcx
 
-        return np.sqrt(2 / np.pi) / erfcx(z * -np.sqrt(0.5))
+        return factor * (2 / np.pi) ** 0.5 / erfcx(z * -(0.5**0.5))
 
     def bend(self, z: Array) -> Array:
         pull = self.pull(z)

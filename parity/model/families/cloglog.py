@@ -10,6 +10,8 @@ from parity.model.families.binomial import Binomial
 class Cloglog(Binomial):
     """p = 1 − e^−t with t = e^η: a failure costs t, and a success −log p."""
 
+    by_row = ("w", "success", "_saturated")
+
     def mean(self, eta: Array) -> Array:
         return -np.expm1(-_hazard(eta))
 
@@ -20,7 +22,7 @@ class Cloglog(Binomial):
         y, t = self.success, _hazard(eta[:, 0])
         # Below the limit of exp, log p is η itself.
         log_p = np.log(-np.expm1(-t)) + np.minimum(eta[:, 0] + EXP_LIMIT, 0)
-        return t @ (self.w * (1 - y)) - log_p @ (self.w * y) + self.saturated
+        return t @ (self.w * (1 - y)) - log_p @ (self.w * y) + self._saturated.sum()
 
     def gradient(self, eta: Array) -> Array:
         y, t = self.success, _hazard(eta)

@@ -7,7 +7,7 @@ import numpy as np
 from parity.errors import InputError
 from parity.model.arrays import Array, Index, Mask
 from parity.model.families import responses
-from parity.model.families.base import Family, scaled_gram
+from parity.model.families.base import Family, Gram, picked, weighted_gram
 from parity.model.families.risk_sets import RiskSets, scatter
 from parity.model.options import Options
 
@@ -42,7 +42,8 @@ class Cox(Family):
         d, m = np.bincount(sets.slot, self.w[event]), np.bincount(sets.slot)
         self._efron = options.cox_ties == "efron" and m.max() > 1
         repeats = m if self._efron else np.minimum(m, 1)
-        self._slot = slot = np.repeat(np.arange(len(m)), repeats)
+        slot = np.repeat(np.arange(len(m)), repeats)
+        self._slot: Index | slice = slice(len(slot)) if (repeats == 1).all() else slot
         self._fraction = (np.arange(len(slot)) - np.searchsorted(slot, slot)) / m[slot]
         self._mass = d[slot] / repeats[slot]
         self._saturated = self._mass @ np.log(d[slot] * (1 - self._fraction))
@@ -80,17 +81,17 @@ class Cox(Family):
         means = self._by_term(weighted) / totals
         return (weighted * self._by_row(hazard) - risk * self._by_row(hazard * means))[:, None]
 
-    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
+    def hessian(
+        self, eta: Array, columns: Array, picks: Index, outputs: Index, gram: Gram = weighted_gram
+    ) -> Array:
         risk, totals, _ = self._risks(eta)
-        roots, means = (
-            np.sqrt(risk * self._by_row(self._mass / totals)),
-            np.empty((len(picks), totals.size)),
-        )
+        columns, means = picked(columns, picks), np.empty((len(picks), totals.size), columns.dtype)
         for start in range(0, len(picks), 16):  # a few at a time, to hold no copy of them all
             some = slice(start, start + 16)
-            means[some] = self._by_term(risk * columns[picks[some]])
-        means *= np.sqrt(self._mass) / totals
-        return scaled_gram(columns, picks, roots, outputs) - means @ means.T
+            means[some] = self._by_term(risk * columns[some]) / totals
+        return gram(columns, (risk * self._by_row(self._mass / totals))[0]) - gram(
+            means, self._mass
+        )
 
     def stalled(self, dev_ratios: Array) -> Mask:
         return dev_ratios[-1] - dev_ratios[-5] < 1e-3 * dev_ratios[-1]
@@ -111,20 +112,25 @@ class Cox(Family):
 
     def _by_term(self, values: Array) -> Array:
         """Sum (m, n) over each term's rows, counting the events of its own time 1 − f."""
-        sums = self._sets.over_rows(values).take(self._slot, axis=1)
+        sums = self._sets.over_rows(values)[:, self._slot]
         if self._efron:
             tied = scatter(values.take(self._events, axis=1), self._sets.slot, self._sets.size)
-            sums -= self._fraction * tied.take(self._slot, axis=1)
+            sums -= self._fraction * tied[:, self._slot]
         return sums
 
     def _by_row(self, values: Array, power: int = 1) -> Array:
         """The transpose of `_by_term`, with (1 − f)^power in place of 1 − f."""
-        sums = self._sets.over_times(scatter(values, self._slot, self._sets.size))
+        sums = self._sets.over_times(self._by_slot(values))
         if self._efron:
             spared = values * (1 - (1 - self._fraction) ** power)
-            sums[:, self._events] -= scatter(spared, self._slot, self._sets.size)[
-                :, self._sets.slot
-            ]
+            sums[:, self._events] -= self._by_slot(spared)[:, self._sets.slot]
+        return sums
+
+    def _by_slot(self, values: Array) -> Array:
+        if isinstance(self._slot, np.ndarray):
+            return scatter(values, self._slot, self._sets.size)
+        sums = np.zeros((len(values), self._sets.size))
+        sums[:, self._slot] = values
         return sums
 
 

@@ -13,6 +13,8 @@ from parity.model.options import Options
 class Gamma(LogLink):
     """loss = Σ wᵢ [ yᵢ/μᵢ − 1 − log(yᵢ/μᵢ) ]."""
 
+    by_row = ("w", "_log_y")
+
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
         responses.require_all(self.y > 0, self.y, f"y must be positive for {self.spec}")

@@ -13,12 +13,14 @@ from parity.model.options import Options
 class NegativeBinomial(LogLink):
     """loss = Σ wᵢ [ yᵢ log(yᵢ/μᵢ) − (yᵢ + θ) log((yᵢ + θ)/(μᵢ + θ)) ], with θ fixed."""
 
+    by_row = ("w", "y", "_wy", "_w_theta", "_saturated")
+
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
         assert self.spec.theta is not None
         self._theta = theta = self.spec.theta
         self.residual_unit = self.mean_y * theta / (self.mean_y + theta)
-        self._log_theta = np.log(theta)
+        self._log_theta = float(np.log(theta))
         self._wy, self._w_theta = self.w * self.y, self.w * theta
         # Where y is 0 the best μ is 0, which costs nothing.
         best = np.log(np.where(self.y > 0, self.y, 1))

@@ -12,6 +12,8 @@ from parity.model.options import Options
 class Poisson(LogLink):
     """loss = Σ wᵢ [ yᵢ log(yᵢ/μᵢ) − yᵢ + μᵢ ]."""
 
+    by_row = ("w", "y", "_wy", "_anchor", "_log_anchor")
+
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
         self.residual_unit = self.mean_y

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index, Mask
 
+_TRIANGLE = np.triu(np.ones((16, 16)))
+
 
 class RiskSets:
     """Row i is at risk at each event time t of its stratum with startᵢ < t ≤ stopᵢ."""
@@ -79,11 +81,20 @@ def scatter(values: Array, cells: Index, size: int) -> Array:
 
 
 def _running(values: Array, block: int) -> Array:
-    """Running sums within blocks of this size; backwards where it is negative."""
-    step = 1 if block > 0 else -1
-    shaped = values.reshape(len(values), -1, abs(block))
-    total = np.empty(shaped.shape)
-    np.cumsum(shaped[..., ::step], axis=2, out=total[..., ::step])
+    """Running sums within blocks of this size; backwards where it is negative.
+
+    A product with a triangle of ones sums short runs several times faster than `cumsum` does.
+    """
+    size = abs(block)
+    run = min(size, len(_TRIANGLE))
+    ones = _TRIANGLE[:run, :run] if block > 0 else _TRIANGLE[:run, :run].T
+    total = (values.reshape(-1, run) @ ones).reshape(-1, size // run, run)
+    if size > run:
+        carried = _running(total[..., -1 if block > 0 else 0], block // run)
+        if block > 0:
+            total[:, 1:] += carried[:, :-1, None]
+        else:
+            total[:, :-1] += carried[:, 1:, None]
     return total.reshape(values.shape)
 
 

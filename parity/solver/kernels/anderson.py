@@ -12,17 +12,22 @@ from parity.solver.kernels.lanes import flat
 from parity.solver.kernels.triangular import add, copy, dot, peak
 
 MEMORY = 5
-#: A lane has converged when its pulls and its coefficients are both this near the optimum's.
-NEAR = 3e-10
 POINT, ERROR, CORRECTION = range(3)
 
 
 @kernel
 def judge(
-    progress: Array, turn: int, origins: Array, points: Array, report: Array, pulls: Array
+    progress: Array,
+    turn: int,
+    origins: Array,
+    points: Array,
+    report: Array,
+    pulls: Array,
+    near: float,
 ) -> tuple[int, bool, float]:
     """How many of the first lanes have converged, whether the next is stuck, and the largest error.
 
+    A lane has converged when its pulls and its coefficients are both `near` the optimum's.
     `progress` (B, 2) keeps each lane's last error, and the error that it should be within by now.
     """
     (count, m), solved, stuck, worst = points.shape, len(points), False, 0.0
@@ -35,7 +40,7 @@ def judge(
         elif error < progress[lane, 0]:
             left *= error / progress[lane, 0]
         left += max(report[lane, m] - 1e-13, 0.0) / report[lane, m + 1]
-        if not (error <= NEAR and left <= NEAR):
+        if not (error < near and left < near):
             solved, stuck = lane, not error < progress[lane, 1]
         progress[lane, 0], progress[lane, 1] = error, 0.7 * progress[lane, 1]
         worst = max(worst, error)
@@ -43,12 +48,15 @@ def judge(
 
 
 @kernel
-def accelerate(history: Array, turn: int, points: Array, report: Array, pulls: Array) -> None:
+def accelerate(
+    history: Array, turn: int, points: Array, report: Array, pulls: Array, noises: Array
+) -> None:
     """Replace `pulls` by better ones to take the next step with.
 
     A plain Newton step corrects the model's pull by the error. This corrects it by the mix of
     recent turns whose error is orthogonal to the recent moves, which on a quadratic is the choice
-    of conjugate gradients. `history` is (B, MEMORY + 1, 3, m).
+    of conjugate gradients. `history` is (B, MEMORY + 1, 3, m). `noises` holds the rounding in each
+    turn's error; a change no larger than that is not learnt from.
     """
     m = points.shape[1]
     secants, scales, left = np.empty((MEMORY, 3, m)), np.empty(MEMORY), np.empty(m)
@@ -56,13 +64,13 @@ def accelerate(history: Array, turn: int, points: Array, report: Array, pulls: A
         now = history[lane, turn % (MEMORY + 1)]
         copy(now[POINT], points[lane], 0, m)
         _subtract(now[ERROR], pulls[lane], report[lane])
-        _mix(history[lane], turn, secants, scales, left)
+        _mix(history[lane], turn, noises, secants, scales, left)
         copy(pulls[lane], report[lane], 0, m)
         add(pulls[lane], 1.0, now[CORRECTION], 0, m)
 
 
 @part
-def _mix(past: Array, turn: int, secants: Array, scales: Array, left: Array) -> None:
+def _mix(past: Array, turn: int, noises: Array, secants: Array, scales: Array, left: Array) -> None:
     now, m = past[turn % len(past)], len(left)
     copy(now[CORRECTION], now[ERROR], 0, m)
     copy(left, now[ERROR], 0, m)
@@ -71,6 +79,8 @@ def _mix(past: Array, turn: int, secants: Array, scales: Array, left: Array) -> 
         secant = secants[age]
         _subtract(secant[POINT], new[POINT], old[POINT])
         _subtract(secant[ERROR], new[ERROR], old[ERROR])
+        if peak(secant[ERROR], m) < noises[turn - age - 1]:
+            return
         copy(secant[CORRECTION], old[CORRECTION], 0, m)
         add(secant[CORRECTION], 1.0, secant[ERROR], 0, m)
         whole = dot(secant[POINT], secant[ERROR], m)

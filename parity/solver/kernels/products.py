@@ -13,22 +13,42 @@ from numba.core.codegen import get_host_cpu_features
 
 from parity.model.arrays import Array
 from parity.solver.kernels import inlined, kernel, part
-from parity.solver.kernels.lanes import aligned, load, prefetch, store, total, width, zero
+from parity.solver.kernels.lanes import load, prefetch, store, total, width, zero
+
+#: With fewer entries in the matrix, NumPy is as quick, and needs no compiling.
+SMALL = 20_000
+#: Vectors of a dot product that are summed at a time, so that 16 rows stay in the fastest cache.
+_DEPTH = 32
 
 
 def multiply(rows: Array, matrix: Array) -> Array:
     """rows @ matrix, both in double or both in single, by whichever is likely to be faster."""
-    count = len(rows)
-    if not (4 <= count <= 128 and matrix.size >= 20_000 and matrix.flags.forc and _has_registers()):
+    count, flags = len(rows), matrix.flags
+    if count < 4 or matrix.size < SMALL or not (flags.forc and _has_registers()):
         return rows @ matrix
-    if count % 4:
-        rows = np.concatenate([rows, rows[: -count % 4]])
-    out = aligned(0.0, (len(rows), matrix.shape[1]), matrix.dtype)
-    by_row = matrix.flags.c_contiguous
-    stored = matrix.view() if by_row else matrix.T
-    stored.flags.writeable = False  # as some callers' are, so that one compilation serves all
-    (add_product if by_row else add_transposed_product)(np.ascontiguousarray(rows), stored, out)
-    return out[:count]
+    rows = np.concatenate([rows, rows[: -count % 4]]) if count % 4 else np.ascontiguousarray(rows)
+    if flags.c_contiguous:
+        return _product(rows, _read_only(matrix))[:count]
+    return _transposed_product(rows, _read_only(matrix.T))[:count]
+
+
+def gram(rows: Array, weights: Array) -> Array:
+    """rows @ diag(weights) @ rows.T, for weights that are not negative."""
+    weights = weights.astype(rows.dtype, copy=False)
+    if rows.size < SMALL or not _has_registers():
+        rooted = rows * np.sqrt(weights)
+        return rooted @ rooted.T
+    out = np.zeros((len(rows) + 3, len(rows)), rows.dtype)
+    add_gram(np.ascontiguousarray(rows), np.array(weights), out)
+    mirror(out[: len(rows)])
+    return out[: len(rows)]
+
+
+def _read_only(matrix: Array) -> Array:
+    """As some callers' are, so that one compilation serves all."""
+    view = matrix.view()
+    view.setflags(write=False)
+    return view
 
 
 @cache
@@ -38,39 +58,77 @@ def _has_registers() -> bool:
 
 
 @kernel
-def add_product(rows: Array, matrix: Array, out: Array) -> None:
-    """out += rows @ matrix, where there is a multiple of 4 rows."""
+def _product(rows: Array, matrix: Array) -> Array:
+    out = zeros(len(rows), matrix.shape[1], rows)
     accumulate(rows, matrix, out, 0, matrix.shape[1])
+    return out
+
+
+@kernel
+def _transposed_product(rows: Array, matrix: Array) -> Array:
+    out = zeros(len(rows), len(matrix), rows)
+    accumulate_transposed(rows, matrix, out)
+    return out
+
+
+@kernel
+def add_gram(rows: Array, weights: Array, out: Array) -> None:
+    """Add `gram` to the upper triangle of `out`, which has 3 spare rows."""
+    (w, n), depth = rows.shape, _DEPTH * width(rows)
+    weighted = zeros(16, depth, rows)
+    for top in range(0, n, depth):
+        size = min(depth, n - top)
+        for first in range(0, w, 16):
+            for i in range(first, min(first + 16, w)):
+                for k in range(0, size, width(rows)):
+                    product = load(rows[i], top + k, n) * load(weights, top + k, n)
+                    store(weighted[i - first], k, size, product)
+            for j in range(first, w, 4):
+                for i in range(first, min(first + 16, j + 1), 4):
+                    _dots(weighted[i - first :], 0, rows, top, size, out[i:], j, i)
+
+
+@kernel
+def mirror(table: Array) -> None:
+    """Copy the upper triangle into the lower."""
+    for top in range(0, len(table), 16):
+        for left in range(0, top + 1, 16):
+            for j in range(top, min(top + 16, len(table))):
+                for k in range(uint64(left), uint64(min(left + 16, j))):
+                    table[j, k] = table[k, j]
+
+
+@kernel
+def zeros(height: int, length: int, like: Array) -> Array:
+    """A table that starts on a cache line."""
+    room = np.zeros(height * length + width(like), like.dtype)
+    start = -np.intp(room.ctypes.data) % 64 // room.itemsize
+    return room[start : start + height * length].reshape(height, length)
 
 
 @part
 def accumulate(rows: Array, matrix: Array, out: Array, start: int, n: int) -> None:
-    """`add_product` for kernels, on columns `start` to n − 1."""
+    """out += rows @ matrix on columns `start` to n − 1, where there is a multiple of 4 rows."""
     depth, tile = len(matrix), 4 * width(out)
-    for left in range(start, n, 4096):
-        for top in range(0, depth, 16):
-            for j in range(left, min(left + 4096, n), tile):
+    for left in range(start, n, 2048):
+        for top in range(0, depth, 32):
+            for j in range(left, min(left + 2048, n), tile):
                 for i in range(0, len(rows), 4):
                     if j + tile <= n:  # tells the compiler that no lane is masked
-                        _tile(rows, matrix, out, i, j, j + tile, top, min(top + 16, depth))
+                        _tile(rows, matrix, out, i, j, j + tile, top, min(top + 32, depth))
                     else:
-                        _tile(rows, matrix, out, i, j, n, top, min(top + 16, depth))
-
-
-@kernel
-def add_transposed_product(rows: Array, matrix: Array, out: Array) -> None:
-    """out += rows @ matrix.T, where there is a multiple of 4 rows."""
-    accumulate_transposed(rows, matrix, out)
+                        _tile(rows, matrix, out, i, j, n, top, min(top + 32, depth))
 
 
 @part
 def accumulate_transposed(rows: Array, matrix: Array, out: Array) -> None:
-    """`add_transposed_product`, for kernels."""
-    n, depth = matrix.shape
-    for top in range(0, depth, 1024):
-        for j in range(0, n, 4):
-            for i in range(0, len(rows), 4):
-                _dots(rows, matrix, out, i, j, top, min(top + 1024, depth))
+    """out += rows @ matrix.T, where there is a multiple of 4 rows."""
+    (w, n), depth = matrix.shape, _DEPTH * width(rows)
+    for top in range(0, n, depth):
+        for first in range(0, len(rows), 16):
+            for j in range(0, w, 4):
+                for i in range(first, min(first + 16, len(rows)), 4):
+                    _dots(rows[i:], top, matrix, top, min(depth, n - top), out[i:], j, i)
 
 
 @inlined
@@ -95,30 +153,37 @@ def _tile(
     _store_run(out[i + 3], j, stop, d)
 
 
-@part
-def _dots(rows: Array, matrix: Array, out: Array, i: int, j: int, top: int, stop: int) -> None:
-    last = len(matrix) - 1
-    a = b = c = d = (zero(out), zero(out), zero(out), zero(out))
-    m0, m1, m2, m3 = (
-        matrix[j],
-        matrix[min(j + 1, last)],
-        matrix[min(j + 2, last)],
-        matrix[min(j + 3, last)],
+@inlined
+def _dots(
+    rows: Array, start: int, matrix: Array, top: int, size: int, out: Array, j: int, i: int
+) -> None:
+    """Add the products of 4 rows, from `start` on, and the matrix's rows j to j + 3, from `top` on.
+
+    `i` numbers these 4 rows among those that share out the fetching of what comes next.
+    """
+    last, step = len(matrix) - 1, width(out)
+    left = rows[0, start:], rows[1, start:], rows[2, start:], rows[3, start:]
+    right = (
+        matrix[j, top:],
+        matrix[min(j + 1, last), top:],
+        matrix[min(j + 2, last), top:],
+        matrix[min(j + 3, last), top:],
     )
-    r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-    for k in range(top, stop, width(out)):
-        ahead = k + (4 + i % 8 // 2) * matrix.shape[1]
-        prefetch(m0, ahead)
-        prefetch(m1, ahead)
-        four = load(m0, k, stop), load(m1, k, stop), load(m2, k, stop), load(m3, k, stop)
-        a, b = _plus(a, load(r0, k, stop), four), _plus(b, load(r1, k, stop), four)
-        c, d = _plus(c, load(r2, k, stop), four), _plus(d, load(r3, k, stop), four)
+    a = b = c = d = (zero(out), zero(out), zero(out), zero(out))
+    for k in range(0, size - step + 1, step):
+        prefetch(right[0], k + (4 + i % 16 // 4) * matrix.shape[1])
+        a, b, c, d = _plus_each(
+            (a, b, c, d), _load_each(left, k, k + step), _load_each(right, k, k + step)
+        )
+    if size % step:
+        k = size - size % step
+        a, b, c, d = _plus_each((a, b, c, d), _load_each(left, k, size), _load_each(right, k, size))
     for q in range(4):
         if j + q <= last:
-            out[i, j + q] += total(a[q])
-            out[i + 1, j + q] += total(b[q])
-            out[i + 2, j + q] += total(c[q])
-            out[i + 3, j + q] += total(d[q])
+            out[0, j + q] += total(a[q])
+            out[1, j + q] += total(b[q])
+            out[2, j + q] += total(c[q])
+            out[3, j + q] += total(d[q])
 
 
 @inlined
@@ -128,6 +193,26 @@ def _plus(sums: Any, factor: Any, four: Any) -> Any:
         sums[1] + factor * four[1],
         sums[2] + factor * four[2],
         sums[3] + factor * four[3],
+    )
+
+
+@inlined
+def _plus_each(sums: Any, left: Any, right: Any) -> Any:
+    return (
+        _plus(sums[0], left[0], right),
+        _plus(sums[1], left[1], right),
+        _plus(sums[2], left[2], right),
+        _plus(sums[3], left[3], right),
+    )
+
+
+@inlined
+def _load_each(rows: Any, k: int, stop: int) -> Any:
+    return (
+        load(rows[0], k, stop),
+        load(rows[1], k, stop),
+        load(rows[2], k, stop),
+        load(rows[3], k, stop),
     )
 
 

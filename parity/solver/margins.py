@@ -1,0 +1,112 @@
+"""Checking the columns that a working set leaves out."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from parity.model.arrays import Array, Index, Mask
+from parity.solver.dense_design import DenseDesign
+from parity.solver.design import Design
+from parity.solver.kernels.margins import least_margins
+from parity.solver.scaled import Scaled
+
+#: Singles hold x well only if its spreads are within this factor of 1.
+_RANGE = 1e12
+#: Picking a column out of x costs about as much as a pass over this many.
+_PICKING = 40
+
+
+class _Pass(NamedTuple):
+    residuals: Array
+    margins: Array
+    error: float  # the most by which rounding has changed one
+
+
+class Margins:
+    """By how much each L1 term exceeds its pull, at worst over a block's lambdas.
+
+    They are (K, p), or (1, p) where a column's coefficients enter together. One product with all
+    of x finds them, in single precision if x is wide. By Cauchy–Schwarz no pull can then be off by
+    more than the norm of the rounding and of any later change in the residuals, so only columns
+    with a smaller margin than that need another look.
+    """
+
+    def __init__(self, scaled: Scaled, pull: Array, lambdas: int) -> None:
+        """`pull` (K, p) is that at the start of a path with this many lambdas."""
+        self._scaled, w = scaled, scaled.problem.family.w
+        self._inverse_w = np.divide(1, w, out=np.zeros_like(w), where=w > 0)
+        self._design, self._rounding = _coarse(scaled) if lambdas > 20 else (scaled.design, 0.0)
+        # The pull at the latest lambda, and its slope in lambda.
+        self._pull, self._slope, self._lam = pull, 0.0, 0.0
+        self._latest: _Pass | None = None
+
+    def expected(self, lambdas: Array) -> Array:
+        """At the last lambda of the next block, if the pulls keep their trend."""
+        self._latest, p = None, self._pull.shape[1]
+        pull = self._pull + self._slope * (lambdas[-1] - self._lam)
+        given = np.zeros((1, len(pull))), np.zeros(p), np.ones(p), self._scaled.terms
+        return least_margins(pull[None], *given, lambdas[-1:].copy(), self._grouped)
+
+    def at(self, lambdas: Array, residuals: Array, outside: Mask) -> Array:
+        """For residuals (B, K, n). If any of those `outside` is negative, one truly is."""
+        latest = self._latest
+        if latest and len(latest.residuals) >= len(lambdas) and outside.shape[1] > 10 * _PICKING:
+            reach = latest.error + self._norm(residuals - latest.residuals[: len(lambdas)])
+            suspects = _within(latest.margins, reach, outside)
+            if len(suspects) <= outside.shape[1] // _PICKING:
+                return self._confirmed(lambdas, residuals, latest.margins, suspects)
+        _, margins, error = self._latest = self._pass(lambdas, residuals)
+        if not error or ((margins < -2 * error) & outside).any():
+            return margins
+        return self._confirmed(lambdas, residuals, margins, _within(margins, error, outside))
+
+    @property
+    def _grouped(self) -> bool:
+        return self._scaled.problem.family.grouped
+
+    def _pass(self, lambdas: Array, residuals: Array) -> _Pass:
+        design, sums = self._design, residuals.sum(axis=2)
+        products = design.products(residuals.astype(design.x.dtype, copy=False))
+        ends = [len(lambdas) - 1 - len(lambdas) // 3, -1]
+        back, self._pull = (products[ends] - sums[ends, :, None] * design.centre) / design.spread
+        span, self._lam = lambdas[-1] - lambdas[ends[0]], lambdas[-1]
+        self._slope = (self._pull - back) / span if span else 0.0
+        given = sums, design.centre, design.spread, self._scaled.terms, lambdas.copy()
+        margins = least_margins(products, *given, self._grouped)
+        return _Pass(residuals, margins, self._rounding and self._rounding * self._norm(residuals))
+
+    def _confirmed(self, lambdas: Array, residuals: Array, margins: Array, some: Index) -> Array:
+        """The margins, with those of some columns found afresh in double precision."""
+        if len(some):
+            design, margins = self._scaled.design.subset(some), margins.copy()
+            margins[:, some] = least_margins(
+                design.products(residuals), residuals.sum(axis=2), design.centre, design.spread,
+                self._scaled.terms.take(some, axis=2), lambdas.copy(), self._grouped,
+            )  # fmt: skip
+        return margins
+
+    def _norm(self, residuals: Array) -> float:
+        """The largest pull that these could have on a standardised column."""
+        return float(np.sqrt((np.square(residuals) @ self._inverse_w).sum(axis=1).max()))
+
+
+def _within(margins: Array, reach: float, outside: Mask) -> Index:
+    return np.flatnonzero((~(margins >= reach) & outside).any(axis=0))
+
+
+def _coarse(scaled: Scaled) -> tuple[Design, float]:
+    """The design in single precision if that is worth a copy, and a bound on a pull's rounding as a
+    share of the residuals' norm."""
+    design, (n, p), usable = scaled.design, scaled.problem.x.shape, scaled.usable
+    spread = design.spread[usable]
+    worth = isinstance(design, DenseDesign) and p > 2 * n and n * p > 50_000
+    if not (worth and spread.min() > 1 / _RANGE and spread.max() < _RANGE):
+        return design, 0.0
+    try:
+        with np.errstate(over="raise"):
+            x = design.x.astype(np.float32)
+    except FloatingPointError:  # in a row of no weight
+        return design, 0.0
+    size = np.hypot(1, np.abs(design.centre[usable] / spread).max())
+    return replace(design, x=x), float((n + 4) * 2.0**-24 * size)

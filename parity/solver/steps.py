@@ -1,0 +1,61 @@
+"""Newton steps for a block of lambdas that share one approximate Hessian.
+
+Products with x, and the family's NumPy code, then serve all the lambdas at once. Anderson
+acceleration makes up for the Hessian.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from parity.model.arrays import Array
+from parity.solver.condensed import Condensed
+from parity.solver.kernels import anderson
+from parity.solver.quadratic import Minima, Quadratic
+
+_TURNS = 40
+#: A change in such pulls that is smaller than this is mostly rounding.
+_NOISE = 3e-7
+#: Pulls in single precision serve until the next error is expected to be below this.
+_SINGLE = 2e-7
+
+
+class Step(NamedTuple):
+    found: Minima
+    solved: int  # how many of the first lambdas have converged
+    worst: float  # the largest violation
+
+
+def shared_steps(
+    core: Quadratic | Condensed,
+    lambdas: Array,
+    points: Array,
+    pulls_at: Callable[[Array, bool], Array],
+    near: float,
+    single: bool = False,
+) -> Iterator[Step]:
+    """Steps from `points` (B, m), until all are `near` the optimum or the next is not going to be.
+
+    `pulls_at(points, single)` gives the true pulls. If `single`, it is asked for the early ones in
+    single precision, which never count towards convergence.
+    """
+    count, worst = len(lambdas), np.inf
+    history = np.empty((count, anderson.MEMORY + 1, 3, points.shape[1]))
+    progress, pulls = np.empty((count, 2)), pulls_at(points, single)
+    noises, begun = np.zeros(_TURNS), 0
+    for turn in range(_TURNS):
+        # The last steps are judged by their length, so they must be complete.
+        found = core.minimise(lambdas, points, pulls, core.slack(worst < 1e-8))
+        origins, points, before = points, found.points, worst
+        pulls = pulls_at(points, single)
+        solved, stuck, worst = anderson.judge(
+            progress, turn - begun, origins, points, found.report, pulls, near
+        )
+        if single:
+            noises[turn], solved, stuck, begun = _NOISE, 0, False, turn + 1
+            single = _SINGLE < worst * (worst / before if turn else 0.1) < 0.8 * worst
+        yield Step(found, solved, worst)
+        if stuck or solved == count:
+            return
+        anderson.accelerate(history, turn, points, found.report, pulls, noises)
