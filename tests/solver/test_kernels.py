@@ -1,5 +1,8 @@
 """How kernels are compiled, and the factors that they keep."""
 
+import subprocess
+import sys
+
 import numpy as np
 from numba.core.caching import CacheImpl
 
@@ -46,3 +49,13 @@ def test_a_large_factor_leaves_out_dependent_columns_wherever_they_come():
     assert m == w - len(copies)
     expected = (hessian + np.diag(ridge))[np.ix_(face, face)]
     np.testing.assert_allclose(factor.T @ factor, expected, atol=1e-13)
+
+
+def test_compiled_kernels_load_and_run_without_numbas_compiler():
+    code = (
+        "import sys, parity\n"
+        "assert parity.check('all', shard='1/41', oracle='recorded')\n"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert runs[1].strip() == "False"
