@@ -18,7 +18,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from parity.candidates.hosts import Worker
+import parity
+from parity.candidates import wire
+from parity.candidates.answer import request
 from parity.data.suites import load_suites
 from parity.oracle.environments import DEFAULT_VERSION, environment
 
@@ -40,26 +42,24 @@ alpha = {np.linspace(0, 1, 101).round(2).tolist()}
 standardize = [true, false]
 scale = [1, 0.001, 1000]
 """
-# Counts only the time inside glmnet's own functions, which no loop over the cases could avoid.
-TIMED_GLMNET = """
-from parity.oracle import rpy2_fit, rpy2_values
+# One call to glmnet or cv.glmnet for each case, converged as the oracle's are, under R's default
+# settings. It builds no case, reads back no result, and makes no second fit to confirm the first.
+RPY2_LOOP = """
+import sys
+from parity.candidates import convention, wire
+from parity.oracle import rpy2_fit as fit, rpy2_values as r
 
-rinterface, scope = rpy2_values._r()
-rinterface.evalr(
-    '''spent <- 0; untimed <- observed
-    observed <- function(code) {
-      began <- Sys.time(); on.exit(spent <<- spent + as.numeric(Sys.time() - began, units = "secs"))
-      untimed(code)
-    }''',
-    envir=scope,
-)
-
-def fit(x, y, **options):
-    result = rpy2_fit.tight(x, y, **options)
-    result.notes.append(str(scope["spent"][0]))
-    return result
-
-fit.cv = rpy2_fit.tight.cv
+with open(sys.argv[1], "rb") as requests:
+    while requests.peek(1):
+        case = wire.decode(requests.read)
+        folds = case["queries"]["cv"]
+        options = case["options"] | (folds["options"] if folds else {})
+        options["rounds"] = next(iter(fit._rounds(options)), None)
+        call = fit._prepared(convention.as_matrix(case["x"]), case["y"], options, tight=True)
+        arguments = fit._r_arguments(call)
+        y = r.call_r("as_response", call.y, arguments["family"], call.options["strata"])
+        fitter = r._r()[1].find("cv.glmnet" if folds else "glmnet")
+        r.call_r("converged", fitter, call.x, y, arguments, True)
 """
 PLUGIN = (
     "from parity.pytest_plugin import parity_tests\ntest_parity = parity_tests('builtin', {!r})"
@@ -110,7 +110,6 @@ def warm(command: str) -> float:
 
 def prepare() -> None:
     Path("candidates.py").write_text(CANDIDATES)
-    Path("timed_glmnet.py").write_text(TIMED_GLMNET)
     Path("tenfold.toml").write_text(TENFOLD)
     Path("test_core.py").write_text(PLUGIN.format("core"))
     Path("test_tenfold.py").write_text(PLUGIN.format("tenfold.toml"))
@@ -130,19 +129,28 @@ def throughput() -> str:
     small, large = (
         len(json.loads(Path(f"{n}.json").read_text())["cases"]) for n in ("core", "tenfold")
     )
-    extra = warm("parity check tenfold.toml") - warm("parity check")
-    rate = (large - small) / extra
-    return f"Recorded checks: {rate:,.0f} cases a second, from runs of {small} and {large:,}."
+    default, single = (
+        (large - small) / (warm(f"parity check tenfold.toml {jobs}") - warm("parity check"))
+        for jobs in ("", "--jobs 1")
+    )
+    return (
+        f"Recorded checks: {default:,.0f} cases a second, or {single:,.0f} with `--jobs 1`, "
+        f"from runs of {small} and {large:,}."
+    )
 
 
 def live_against_a_loop() -> str:
     cases, r = load_suites(["all"]), environment(DEFAULT_VERSION)
-    with Worker("timed_glmnet.py:fit", r.python, 600, r.variables) as glmnet:
-        loop = float([glmnet.answer(*case.load()) for case in [*cases, cases[0]]][-1].notes[-1])
-    ours = once("parity check all --oracle live")
+    Path("loop.py").write_text(RPY2_LOOP)
+    Path("cases.bin").write_bytes(b"".join(wire.encode(request(*case.load())) for case in cases))
+    variables = r.variables | {"PYTHONPATH": str(Path(parity.__file__).parents[1])}
+    began = time.perf_counter()
+    subprocess.run([r.python, "loop.py", "cases.bin"], env=variables, check=True)
+    loop = time.perf_counter() - began
+    ours = warm("parity check all --oracle live")
     return (
-        f"`check all --oracle live`: {ours:.1f} s for {len(cases):,} cases. In one rpy2 loop, "
-        f"glmnet's own time on them is {loop:.1f} s: a ratio of {ours / loop:.2f}."
+        f"`check all --oracle live`: {ours:.1f} s for {len(cases):,} cases. A plain rpy2 loop that "
+        f"only fits them takes {loop:.1f} s: a ratio of {ours / loop:.2f}."
     )
 
 

@@ -1,7 +1,11 @@
 # The call to glmnet. parity/oracle/rpy2_fit.py loads this file once and passes data as values,
 # so no text of a user's is ever parsed as R.
 
-suppressPackageStartupMessages(library(glmnet))
+suppressPackageStartupMessages({
+  library(methods)
+  library(stats)
+  library(glmnet)
+})
 
 IS_5 <- packageVersion("glmnet") >= "5.0"
 

@@ -4,6 +4,7 @@ import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +26,9 @@ class Host(ABC):
     @abstractmethod
     def answer(self, problem: Problem, queries: Queries = NO_QUERIES) -> Answer:
         """Raises Unsupported or CandidateError for one case, and InputError if it cannot load."""
+
+    def launch(self) -> None:  # noqa: B027
+        """Begin to load without waiting. Any failure is left for `answer` to raise."""
 
     def kill(self) -> None:  # noqa: B027
         """Make a running `answer` return at once, and refuse further ones."""
@@ -61,7 +65,7 @@ class ChildHost(Host):
         self.timeout = timeout
         self._label, self._command, self._env = label, command, env
         self._child: Child | None = None
-        self._killed = False
+        self._ready = self._killed = False
 
     @abstractmethod
     def _greet(self, child: Child) -> None:
@@ -71,10 +75,14 @@ class ChildHost(Host):
     def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
         """Send one request, and return the reply."""
 
+    def launch(self) -> None:
+        with suppress(OSError):
+            self._child = self._child or Child(self._command, self._env)
+
     def start(self) -> Child:
-        if self._child is None:
+        if self._child is None or not self._ready:
             try:
-                self._child = Child(self._command, self._env)
+                self._child = self._child or Child(self._command, self._env)
                 if self._killed:
                     raise CandidateError("the run was stopped")
                 self._child.send(b"", max(self.timeout, DEFAULT_TIMEOUT))  # imports can be slow
@@ -82,6 +90,7 @@ class ChildHost(Host):
             except (OSError, CandidateError) as error:
                 self.close()
                 raise self._load_error(str(error)) from None
+            self._ready = True
         return self._child
 
     def _load_error(self, reason: str) -> Exception:
@@ -102,7 +111,7 @@ class ChildHost(Host):
             child.kill()
 
     def close(self) -> None:
-        child, self._child = self._child, None
+        child, self._child, self._ready = self._child, None, False
         if child:
             child.close()
 

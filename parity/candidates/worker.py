@@ -5,6 +5,7 @@ It runs under any Python 3.9 or later that has NumPy; parity need not be install
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -41,6 +42,7 @@ def load(target: str) -> Any:
 
 
 def main(target: str) -> None:
+    gc.set_threshold(10_000)  # or large imports spend a quarter of their time in the collector
     # The pipes move to private descriptors, out of reach of what the candidate prints or reads.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -62,5 +62,5 @@ def check(
         )
         plan = Plan(settings, cases, arguments)
     with progress("Checking") as update:
-        report = run(plan, outputs.detail, update)
+        report = run(plan, outputs.detail, update, may_fork=True)
     outputs.finish(report)

@@ -1,5 +1,6 @@
 """The `parity` command. Subcommands import their workflow when they run, so --help is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -45,4 +46,10 @@ def main() -> None:
     ):  # a terminal that lacks a character still gets a verdict
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="parity")
+    # Imports make most of the objects, and keep them. Searching those for cycles, again and again
+    # and once more at exit, would take a quarter of a short run.
+    gc.set_threshold(10_000)
+    try:
+        app(prog_name="parity")
+    finally:
+        gc.freeze()

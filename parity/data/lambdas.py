@@ -60,7 +60,9 @@ def _null_pull(problem: Problem) -> Array:
     family = problem.family
     offset = problem.options.offset
     eta = np.zeros((1, problem.k, problem.n)) + (0 if offset is None else offset.T)
-    if problem.intercept:
+    if problem.intercept and family.least_squares:
+        eta += family.starting_intercept()[:, None]
+    elif problem.intercept:
         eta = _with_intercept(problem, eta)
     gradient = problem.centred_transposed_times(family.gradient(eta))[0]
     gradient *= np.reshape(family.penalty_unit, (-1, 1))

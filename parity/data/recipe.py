@@ -15,7 +15,7 @@ from parity.data.lambdas import fractions_of_max, spanning_grid
 from parity.data.suite_format import Fixture
 from parity.errors import InputError
 from parity.model.arrays import Array
-from parity.model.options import DEFAULTS, penalties
+from parity.model.options import DEFAULTS, penalties, validate
 from parity.model.problem import Problem
 from parity.model.queries import CvOptions, Queries
 
@@ -78,16 +78,20 @@ def _build(dataset: Dataset, choice: Mapping[str, Any]) -> tuple[Problem, Querie
         dataset = replace(dataset, y=_measured(dataset.y) + shift)
     unscaled = dataset.problem(**options)
     lambdas, s = _lambdas(unscaled, choice), _given(unscaled, choice, "s", "s_fractions")
-    if (scale := choice.get("scale", 1)) != 1:
+    scale, sparse = choice.get("scale", 1), choice.get("sparse")
+    if scale != 1:
         dataset = replace(dataset, y=_measured(dataset.y) * scale)
         if choice.get("scale_lambda", True):
             lambdas, s = _scaled(lambdas, scale), _scaled(s, scale)
-    if choice.get("sparse"):
+    if sparse:
         from scipy.sparse import csc_array
 
         dataset = replace(dataset, x=csc_array(dataset.x))
     queries = Queries(s, tuple(_as_list(choice.get("predict", []))), _cv(unscaled.n, choice))
-    return dataset.problem(lambdas=lambdas, **options), queries
+    if scale != 1 or sparse:
+        return dataset.problem(lambdas=lambdas, **options), queries
+    checked = validate({"lambdas": lambdas}, unscaled.n, unscaled.names).lambdas
+    return replace(unscaled, options=replace(unscaled.options, lambdas=checked)), queries
 
 
 def _measured(y: Any) -> Any:

@@ -4,6 +4,10 @@ from parity.candidates.hosts import DEFAULT_TIMEOUT, Worker
 from parity.errors import OracleUnavailable
 from parity.oracle.environments import DEFAULT_VERSION, SYSTEM, environment
 
+# rpy2 starts R three times, so packages are left for fit.R to load. Packages come compiled, and a
+# larger heap spares the collector most of its passes over the Matrix package.
+_QUICK = {"R_DEFAULT_PACKAGES": "utils", "R_ENABLE_JIT": "0", "R_NSIZE": "3M"}
+
 
 class LiveGlmnet(Worker):
     """glmnet at tight convergence, or with `tight=False` at its defaults."""
@@ -13,7 +17,8 @@ class LiveGlmnet(Worker):
     ) -> None:
         found = environment(version)
         target = f"parity.oracle.rpy2_fit:{'tight' if tight else 'default'}"
-        super().__init__(target, found.python, timeout, found.variables)
+        variables = found.variables if version == SYSTEM else found.variables | _QUICK
+        super().__init__(target, found.python, timeout, variables)
         self._version = version
 
     def _load_error(self, reason: str) -> Exception:

@@ -12,7 +12,7 @@ from parity.errors import OracleUnavailable
 from parity.model.problem import Problem
 from parity.model.queries import Queries
 from parity.oracle import defects, recordings
-from parity.oracle.environments import DEFAULT_VERSION, check_version
+from parity.oracle.environments import DEFAULT_VERSION, SYSTEM, check_version, installed
 from parity.oracle.live import LiveGlmnet
 
 Source = Literal["recorded", "live"]
@@ -61,10 +61,23 @@ class Oracle:
             )
         return self._ask(problem, queries)
 
+    def is_live_for(self, origin: Path | None) -> bool:
+        """Whether R is sure to be asked about the cases that `origin` defines."""
+        if self._source is not None:
+            return self._source == "live"
+        return origin is None or not recordings.path_for(origin, self._version).exists()
+
+    def launch(self) -> None:
+        """Have R load meanwhile, where it will be needed. An install waits until it is."""
+        if self._version == SYSTEM or self._version in installed():
+            self._glmnet().launch()
+
     def live(self) -> LiveGlmnet:
-        if self._live is None:
-            self._live = LiveGlmnet(self._version, timeout=self._timeout)
-        self._live.start()
+        self._glmnet().start()
+        return self._glmnet()
+
+    def _glmnet(self) -> LiveGlmnet:
+        self._live = self._live or LiveGlmnet(self._version, timeout=self._timeout)
         return self._live
 
     def kill(self) -> None:

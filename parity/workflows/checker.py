@@ -1,7 +1,6 @@
 """Checking one case: ask both sides, judge, diagnose."""
 
-import threading
-from dataclasses import dataclass, field
+import mmap
 from typing import Any
 
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
@@ -20,13 +19,25 @@ from parity.report.model import OracleInfo
 TRIES = 3
 
 
-@dataclass
 class Patience:
-    """Shared by the jobs of a run."""
+    """Shared by the jobs of a run, in memory that a forked job shares too."""
 
-    timeouts: int = 0
-    answered: bool = False
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    _TIMEOUTS, _ANSWERED = range(2)
+
+    def __init__(self) -> None:
+        self._state = mmap.mmap(-1, 2)
+
+    def ask(self, host: Host, problem: Problem, queries: Queries) -> Answer:
+        state = self._state
+        if state[self._TIMEOUTS] >= TRIES and not state[self._ANSWERED]:
+            raise CandidateError(f"not run, after {TRIES} timeouts and no answer")
+        try:
+            answer = host.answer(problem, queries)
+        except CandidateTimeout:
+            state[self._TIMEOUTS] = min(state[self._TIMEOUTS] + 1, TRIES)
+            raise
+        state[self._ANSWERED] = True
+        return answer
 
 
 class Checker:
@@ -43,13 +54,18 @@ class Checker:
         """`detail` is the number of coefficient paths to keep even where a case matches."""
         self._host, self._oracle, self._tolerance, self._detail = host, oracle, tolerance, detail
         self._patience = patience or Patience()
+        self._begun = False
         #: The oracles that have answered so far.
         self.oracles: set[OracleInfo] = set()
 
     def check(self, case: Case) -> CaseResult:
+        if not self._begun and self._oracle.is_live_for(case.origin):
+            self._oracle.launch()
+        self._begun = True
         problem, queries = case.load()
         try:
-            found = self._judge(case, problem, queries, self._ask(problem, queries))
+            answer = self._patience.ask(self._host, problem, queries)
+            found = self._judge(case, problem, queries, answer)
         except Unsupported as reason:
             found = {"verdict": "unsupported", "message": str(reason)}
         except CandidateError as error:
@@ -62,19 +78,6 @@ class Checker:
             shape=(problem.n, problem.p),
             **found,
         )
-
-    def _ask(self, problem: Problem, queries: Queries) -> Answer:
-        patience = self._patience
-        if patience.timeouts >= TRIES and not patience.answered:
-            raise CandidateError(f"not run, after {TRIES} timeouts and no answer")
-        try:
-            answer = self._host.answer(problem, queries)
-        except CandidateTimeout:
-            with patience.lock:
-                patience.timeouts += 1
-            raise
-        patience.answered = True
-        return answer
 
     def _judge(
         self, case: Case, problem: Problem, queries: Queries, answer: Answer

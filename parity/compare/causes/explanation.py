@@ -43,7 +43,8 @@ class Strengths(Struct, frozen=True):
     constants: Constants
 
 
-class Explanation(Struct, frozen=True, omit_defaults=True):
+# Defaults are written out: msgspec knows them by identity, which a pickled float has lost.
+class Explanation(Struct, frozen=True):
     """An account of the candidate that a refit has borne out."""
 
     #: Keys of `catalogue.FORMS`.

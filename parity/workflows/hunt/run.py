@@ -69,6 +69,8 @@ def hunt(
         budget = dataclasses.replace(budget, large_timeout=LARGE_TIMEOUT)
     with ExitStack() as stack:
         examiners = [stack.enter_context(_examiner(plan)) for _ in range(plan.settings.jobs or 1)]
+        for examiner in examiners:
+            examiner.oracle.launch()
         first = examiners[0]
         supports = learn(first.ask, list(dict.fromkeys(asked)) or EVERY_FAMILY)
         searched = search(examiners, supports, budget, progress) if supports else []

@@ -46,6 +46,8 @@ def study(
     if tidymodels:
         problem = _as_recipe(table, problem, slice(None) if dataset else _candy_training_rows())
     with closing(Oracle(glmnet, "live")) as oracle, LiveGlmnet(glmnet, tight=False) as default:
+        oracle.launch()
+        default.launch()
         lab = Lab(problem, alphas or [0.0, 1.0], lambdas, oracle, default)
         sections = [section(lab) for section in _SECTIONS]
         versions = oracle.live().versions
