@@ -22,7 +22,7 @@ from parity.solver.working_set import WorkingSet
 
 _EPS = np.finfo(float).eps
 #: Where rounding in the Gram matrix could move a solution by more than this, x itself refines it.
-_ACCURATE = 1e-11
+ACCURATE = 1e-11
 _DAMPING = 1e-10
 #: Below this many nonzero coefficients, one factor that follows the path is the quicker.
 _MANY = 350
@@ -99,7 +99,7 @@ class LeastSquares:
         block = Block(lambdas, columns, found.points.reshape(shape), levels, loss)
         sizes = (np.abs(block.slopes).sum(axis=2) / self._scaled.size.T).max(axis=1)
         error = _EPS * sizes / found.pivots + found.violations
-        for i in (~(error <= _ACCURATE)).nonzero()[0]:
+        for i in (~(error <= ACCURATE)).nonzero()[0]:
             self._repair(block[i : i + 1])
         yield Attempt(block, lambda: self._residuals(block))
 
@@ -142,7 +142,7 @@ class LeastSquares:
             lambdas,
             points,
             lambda b, _: pull - multiply(b, self._gram),
-            _ACCURATE / 2,
+            ACCURATE / 2,
         )
         self._coarse = step.solved == len(lambdas)
         return step.found if self._coarse else None
@@ -188,7 +188,7 @@ class LeastSquares:
             previous, move = move, (np.abs(found.points - point) / size).max()
             point[:] = found.points
             pull = self._design.pull(self._residuals(block)).reshape(1, -1)
-            if not _ACCURATE < move < previous / 2:
+            if not ACCURATE < move < previous / 2:
                 break
         error = found.violations[0] + (np.abs(pull - found.pulls) / size).max()
         return bool(error + _EPS * np.linalg.norm(point / size) / 2 <= ACCEPTED)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from parity.model.arrays import Array, Index, Mask
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.solver.engines import engine_for
+from parity.solver.krylov import suits_krylov, walk_krylov
 from parity.solver.least_squares import Sums
 from parity.solver.relax import relax
 from parity.solver.ridge import rotates, walk_rotated
@@ -39,7 +41,7 @@ def _solve(problem: Problem, sums: Sums | None, narrow: bool) -> tuple[Index, Co
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
-    for block in _blocks(scaled, engine, null, lambdas):
+    for block in _blocks(scaled, engine, null, lambdas, sums):
         blocks.append(block)
         ratios.append(1 - block.loss / null.baseline)
         df.append(block.slopes.any(axis=1).sum(axis=1))
@@ -65,13 +67,19 @@ def _solve(problem: Problem, sums: Sums | None, narrow: bool) -> tuple[Index, Co
     )
 
 
-def _blocks(scaled: Scaled, engine: Engine, null: Null, lambdas: Array) -> Iterator[Block]:
+def _blocks(
+    scaled: Scaled, engine: Engine, null: Null, lambdas: Array, sums: Sums | None
+) -> Iterator[Block]:
+    """Each method that suits the problem goes as far along the path as it can."""
+    methods = []
+    if suits_krylov(scaled):
+        methods.append(partial(walk_krylov, scaled, null, sums))
     if rotates(scaled):
-        for block in walk_rotated(scaled, lambdas):
+        methods.append(partial(walk_rotated, scaled))
+    for method in *methods, partial(walk, scaled, engine, null):
+        for block in method(lambdas) if len(lambdas) else ():
             lambdas = lambdas[len(block.lambdas) :]
             yield block
-    if len(lambdas):
-        yield from walk(scaled, engine, null, lambdas)
 
 
 def _own_lambdas(scaled: Scaled, null: Null) -> Array:

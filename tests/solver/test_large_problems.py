@@ -11,7 +11,7 @@ from solver_examples import hard_problem, hard_response, worst_kkt
 import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
-from parity.solver import descent, dual, ridge
+from parity.solver import descent, dual, krylov, ridge
 from parity.solver.kernels import groups, products
 from parity.solver.solve import solve
 
@@ -117,7 +117,7 @@ def test_wide_groups_apply_the_same_hessian_through_x(family, intercept, monkeyp
 @pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_wide_ridge_needs_only_the_rotation(family, store, monkeypatch):
-    monkeypatch.setattr("parity.solver.solve.walk", None)
+    monkeypatch.setattr("parity.solver.solve.walk", lambda *_: None)
     x, y = wide(family)
     factors = np.arange(400) % 5 + (np.arange(400) > 0)
     options = {"family": family, "alpha": 0, "nlambda": 20, "penalty_factor": factors}
@@ -156,3 +156,26 @@ def test_products_agree_with_blas(shape, order, dtype, monkeypatch):
     rows = rng.integers(-9, 10, shape[:2]).astype(dtype)  # whole numbers, so no sum is rounded
     matrix = rng.integers(-9, 10, shape[1:]).astype(dtype, order=order)
     np.testing.assert_array_equal(products.multiply(rows, matrix), rows @ matrix, strict=True)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("shape", [(40, 400), (400, 90)])
+def test_ridge_least_squares_needs_only_one_krylov_basis(shape, store, monkeypatch):
+    x, y = wide("gaussian", *shape)
+    options = {"alpha": 0, "weights": np.arange(shape[0]) % 7, "exclude": [9]}
+    options["penalty_factor"] = np.arange(shape[1]) % 5 + 1
+    with monkeypatch.context() as patch:
+        patch.setattr("parity.solver.solve.suits_krylov", lambda _: False)
+        expected = parity.fit(x, y, **options)
+    monkeypatch.setattr("parity.solver.solve.walk", lambda *_: None)
+    monkeypatch.setattr("parity.solver.solve.walk_rotated", lambda *_: None)
+    path = parity.fit(store(x), y, **options)
+    np.testing.assert_allclose(path.coefs, expected.coefs, atol=1e-10)
+    np.testing.assert_allclose(path.dev_ratio, expected.dev_ratio, atol=1e-11)
+
+
+def test_a_krylov_basis_that_is_too_short_is_not_trusted(monkeypatch):
+    lanczos = krylov._lanczos
+    monkeypatch.setattr(krylov, "_lanczos", lambda *given: lanczos(*given[:-1], 6))
+    x, y = wide("gaussian", n=400, p=90)
+    assert worst_kkt(Problem.build(x, y, alpha=0), parity.fit(x, y, alpha=0)) <= 1e-9
