@@ -4,13 +4,13 @@ from functools import reduce
 from operator import iadd
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index
 from parity.solver.design import Design
 from parity.solver.kernels.columns import standardise
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import SMALL, gram, multiply
+from parity.solver.kernels.sparse import Columns
 
 _CHUNK = 1 << 18  # entries reweighted at a time
 
@@ -40,11 +40,11 @@ class DenseDesign(Design):
         else:
             standardise(self.x[span], self.centre, self.spread, columns, places, out)
 
-    def compressed(self) -> tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]:
-        n, p = self.x.shape
-        values = np.divide(self.x.T, self.spread[:, None], order="C").ravel()
-        starts = np.arange(p + 1, dtype=np.uint64) * np.uint64(n)
-        return values, np.tile(np.arange(n, dtype=np.uint32), p), starts
+    def compressed(self, columns: Index) -> Columns:
+        n, w, scales = len(self.x), len(columns), 1 / self.spread[columns]
+        ends, rows = np.arange(w + 1, dtype=np.uint64) * n, np.arange(n, dtype=np.uint32)
+        entries = self.x.T[columns].ravel(), np.tile(rows, w)
+        return Columns(*entries, ends[:-1], ends[1:], scales, self.centre[columns] * scales)
 
     def shifted(self, shift: Array) -> Array:
         return self.x - shift

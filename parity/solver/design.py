@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index, Matrix
+from parity.solver.kernels.sparse import Columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +61,8 @@ class Design(ABC):
         """Write zᵀ for some columns, (w, n)."""
 
     @abstractmethod
-    def compressed(self) -> tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]:
-        """x / spread, not centred, as the values, rows and column starts of a CSC matrix."""
+    def compressed(self, columns: Index) -> Columns:
+        """Some columns, given in increasing order, in the form that sparse kernels take."""
 
     @abstractmethod
     def shifted(self, shift: Array) -> Matrix:

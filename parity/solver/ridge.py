@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Mask, is_sparse
 from parity.model.columns import moments
 from parity.model.penalty import Penalty
 from parity.solver.engines import engine_for
@@ -26,6 +26,9 @@ def rotates(scaled: Scaled) -> bool:
     n, terms = scaled.problem.n, scaled.terms[:, 0]
     if n > _MOST_ROWS or scaled.problem.p < max(1.5 * n, 64) or terms[L1].any():
         return False
+    x = scaled.problem.x
+    if is_sparse(x) and n**3 > 700 * scaled.problem.k * (x.nnz + 10 * x.shape[1]):
+        return False  # the eigenvectors would cost more than descent
     penalised = _penalised(scaled)
     unlimited = np.isinf(terms[[LOWER, UPPER]][:, penalised]).all()
     return bool(

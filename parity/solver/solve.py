@@ -10,6 +10,7 @@ from parity.errors import InputError
 from parity.model.arrays import Array, Index, Mask
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
+from parity.solver.descent import descend, descends
 from parity.solver.engines import engine_for
 from parity.solver.krylov import suits_krylov, walk_krylov
 from parity.solver.least_squares import Sums
@@ -76,7 +77,7 @@ def _blocks(
         methods.append(partial(walk_krylov, scaled, null, sums))
     if rotates(scaled):
         methods.append(partial(walk_rotated, scaled))
-    for method in *methods, partial(walk, scaled, engine, null):
+    for method in *methods, partial(descend if descends(scaled) else walk, scaled, engine, null):
         for block in method(lambdas) if len(lambdas) else ():
             lambdas = lambdas[len(block.lambdas) :]
             yield block

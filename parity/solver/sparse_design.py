@@ -1,24 +1,30 @@
 """The standardised predictors of a sparse x, which stays sparse."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index, Matrix
 from parity.solver.design import Design
+from parity.solver.kernels import sparse
 
 
 class SparseDesign(Design):
     def gram(self, w: Array) -> Array:
-        return self._standardised((self.x.T @ self.x.multiply(w[:, None])).toarray(order="C"))
+        by_row, gram = self.x.tocsr(), np.zeros((len(self.centre),) * 2)
+        sparse.gram(by_row.data, by_row.indices, by_row.indptr, w, gram)
+        gram += np.tril(gram, -1).T
+        return self._standardised(gram)
 
     def dense(self, columns: Index, out: Array) -> None:
         out[:] = (self.x[:, columns].T.toarray() - self.centre[columns, None]) / self.spread[
             columns, None
         ]
 
-    def compressed(self) -> tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]:
-        values = self.x.data / self.spread.repeat(np.diff(self.x.indptr))
-        return values, self.x.indices.astype(np.uint32), self.x.indptr.astype(np.uint64)
+    def compressed(self, columns: Index) -> sparse.Columns:
+        x, scales = self.x, 1 / self.spread
+        rows = np.ascontiguousarray(x.indices, np.int32).view(np.uint32)
+        ends, entries = x.indptr.astype(np.uint64), (np.ascontiguousarray(x.data), rows)
+        whole = sparse.Columns(*entries, ends[:-1], ends[1:], scales, self.centre * scales)
+        return whole if len(columns) == len(scales) else whole.take(columns)
 
     def shifted(self, shift: Array) -> Matrix:
         kind = type(self.x)  # a column far from 0 has hardly any zeros, so little is filled in

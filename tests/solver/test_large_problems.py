@@ -42,7 +42,7 @@ def test_sparse_x_gives_the_dense_answer(name, by_descent, monkeypatch):
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 def test_descent_hands_hard_problems_over(family, monkeypatch):
-    monkeypatch.setattr(descent.Descent, "_budget", lambda *_: 500.0)
+    monkeypatch.setattr(descent, "_budget", lambda *_: 3e6)
     solved = 0
     for seed in range(100):
         x, y, options = hard_problem(seed, family)
@@ -109,7 +109,7 @@ def test_wide_groups_apply_the_same_hessian_through_x(family, intercept, monkeyp
     options |= {"intercept": intercept, "upper_limits": np.where(np.arange(700) % 3, np.inf, 0.01)}
     if family == "multinomial":
         options["type_multinomial"] = "grouped"
-    monkeypatch.setattr(descent.Descent, "_budget", lambda *_: 0.0)
+    monkeypatch.setattr(descent, "_budget", lambda *_: 0.0)
     assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
     assert errors and max(errors) < 1e-12
 

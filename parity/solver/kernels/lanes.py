@@ -6,7 +6,7 @@ LLVM lowers these to whatever vector registers the processor has. A kernel that 
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -183,9 +183,72 @@ def largest(_: Any, value: Any) -> Any:
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         name = f"llvm.vector.reduce.fmax.{value.code}"
-        return _call(builder, name, value.vector.element, *arguments)
+        return _call(builder, name, value.vector.element, *arguments, fastmath=("nnan", "nsz"))
 
     return value.dtype(value), emit
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    """The square root of each lane."""
+    return value(value), lambda _, builder, __, one: _call(
+        builder, f"llvm.sqrt.{value.code}", value.vector, *one
+    )
+
+
+@intrinsic
+def halves(_: Any, singles: Any) -> Any:
+    """Sixteen singles, as two values of eight doubles."""
+    pair = types.UniTuple(Lanes(types.float64), 2)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        picks = (ir.VectorType(_INT, WIDTH)(list(range(h, h + WIDTH))) for h in (0, WIDTH))
+        parts = (builder.shuffle_vector(*arguments, *arguments, pick) for pick in picks)
+        return context.make_tuple(builder, pair, [builder.fpext(p, pair[0].vector) for p in parts])
+
+    return pair(singles), emit
+
+
+@intrinsic
+def joined(_: Any, first: Any, second: Any) -> Any:
+    """Two values of eight doubles, as sixteen singles."""
+    singles = Lanes(types.float32)
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        both = builder.shuffle_vector(*arguments, ir.VectorType(_INT, 16)(list(range(16))))
+        return builder.fptrunc(both, singles.vector)
+
+    return singles(first, second), emit
+
+
+@intrinsic
+def turn(_: Any, source: Any, i: Any, j: Any, factor: Any, target: Any) -> Any:
+    """target[j : j + 8, i : i + 8] = factor · source[i : i + 8, j : j + 8]ᵀ.
+
+    The rows of both must be contiguous.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def places(kind: Any, table: Any, top: Any, left: Any) -> Iterator[Any]:
+            array = context.make_array(kind)(context, builder, table)
+            vector = ir.VectorType(context.get_data_type(kind.dtype), WIDTH)
+            for down in range(WIDTH):
+                corner = [builder.add(top, top.type(down)), left]
+                entry = cgutils.get_item_pointer(context, builder, kind, array, corner)
+                yield builder.bitcast(entry, vector.as_pointer())
+
+        table, top, left, times, out = arguments
+        rows = [builder.load(place, align=4) for place in places(source, table, top, left)]
+        zips = [ir.VectorType(_INT, 8)([h + n // 2 + n % 2 * 8 for n in range(8)]) for h in (0, 4)]
+        for _round in range(3):
+            rows = [builder.shuffle_vector(rows[n], rows[n + 4], z) for n in range(4) for z in zips]
+        for row, place in zip(rows, places(target, out, left, top), strict=True):
+            row = builder.fmul(builder.fpext(row, doubles), _repeated(builder, times, WIDTH))
+            builder.store(builder.fptrunc(row, ir.VectorType(number, WIDTH)), place, align=4)
+        return context.get_dummy_value()
+
+    number, doubles = Lanes(target.dtype).vector.element, Lanes(types.float64).vector
+    return types.none(source, types.intp, types.intp, types.float64, target), emit
 
 
 def smaller(left: Any, right: Any) -> Any:

@@ -1,0 +1,164 @@
+"""How far sixteen solutions on sparse columns are from optimal. Lanes are the last axis."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parity.model.arrays import Array, Index
+from parity.solver.kernels import L1, L2, LOWER, UPPER, inlined, kernel, part
+from parity.solver.kernels.group_penalty import prox
+from parity.solver.kernels.lanes import (
+    WIDTH,
+    flat,
+    joined,
+    larger,
+    largest,
+    root,
+    smaller,
+    spread,
+)
+from parity.solver.kernels.sparse import Columns, dot, get, magnitude, put
+
+#: A pull within this share of the L1 term is too near to leave out.
+_NEAR = 0.03
+_SINGLE = float(np.finfo(np.float32).eps)
+
+
+class Point(NamedTuple):
+    """Solutions on w columns."""
+
+    columns: Index
+    terms: Array  # (4, K, p): l1, l2, lower and upper
+    lambdas: Array  # (16,)
+    values: Array  # (1 + w, K, 16): the levels, with the columns not centred, and then the slopes
+    pulls: Array  # the same shape, with the columns centred
+
+
+@kernel
+def screen(
+    x: Columns, point: Point, residuals: Array, factors: Array, grouped: bool, room: Array
+) -> Array:
+    """By how much each column's pull may exceed nearly its L1 term, in the worst lane, (p,).
+
+    x holds singles, with rows multiplied by `factors[0]`, and `factors[1]` is 1 / w. The result
+    allows for the most that rounding can do, which is eps · Σ |x r| for each operation.
+    """
+    outputs, squares = residuals.shape[1], spread(0.0)
+    for k in range(outputs):
+        for i in range(room.shape[1]):
+            first, second = get(residuals[0, k], i), get(residuals[-1, k], i)
+            put(room[k], i, joined(first * factors[0, i], second * factors[0, i]))
+            squares = squares + (first * first + second * second) * factors[1, i]
+    rounding, excess = _SINGLE * np.sqrt(largest(squares)), np.empty(len(x.starts))
+    lambdas, terms = singles(point.lambdas) * (1 - _NEAR), point.terms
+    for k in range(1 if grouped else outputs):
+        table, total = room[k], singles(point.pulls[0, k])
+        for j in range(np.uintp(len(excess))):
+            size = _unblocked(terms, 0, j, dot(x, j, table, None) - total * x.centres[j])
+            if grouped:
+                size = size * size
+                for other in range(1, outputs):
+                    pull = (
+                        dot(x, j, room[other], None) - singles(point.pulls[0, other]) * x.centres[j]
+                    )
+                    size = size + _unblocked(terms, 0, j, pull) * _unblocked(terms, 0, j, pull)
+                size = root(size)
+            most = largest(size - lambdas * terms[L1, 0, j])
+            excess[j] = max(excess[j], most) if k else most
+    for j, centre in enumerate(x.centres):
+        excess[j] += rounding * (x.stops[j] - x.starts[j] + 8.0) * (1 + abs(centre))
+    return excess
+
+
+@kernel
+def judge(point: Point, curvatures: Array, sizes: Array | None, excess: Array) -> float:
+    """The longest proximal step of any one column, given the least curvatures, (p, K).
+
+    With `sizes` (K,) the penalty is grouped, and steps count relative to them. It also sets
+    `excess` (K, w) as `screen` does, or to infinity where a slope is not zero.
+    """
+    terms, outputs, worst = point.terms, len(excess), spread(0.0)
+    group, spare = np.empty((outputs, WIDTH)), np.empty((outputs + 1, WIDTH))
+    for place, j in enumerate(point.columns):
+        b, pulls = point.values[1 + place], point.pulls[1 + place]
+        kink = singles(point.lambdas) * (terms[L1, 0, j] * (1 - _NEAR))
+        squares = spread(np.float32(0))
+        for k in range(outputs):
+            size = _unblocked(terms, k, j, singles(pulls[k]))
+            held = largest(magnitude(get(b[k], 0)) + magnitude(get(b[k], 1))) > 0
+            squares = squares + size * size
+            excess[k, place] = np.inf if held else largest(size - kink)
+        if sizes is not None:
+            most = largest(root(squares) - kink)
+            for k in range(outputs):
+                most = max(most, excess[k, place])
+            excess[:, place] = most
+        for half in range(2):
+            lambdas = get(point.lambdas, half)
+            if sizes is None:
+                for k in range(outputs):
+                    slope = get(b[k], half)
+                    rate = 1.0 / (lambdas * terms[L2, k, j] + curvatures[j, k])
+                    up, down = pulls_beside(point, k, place, half)
+                    step = larger(smaller(0.0 - slope, down * rate), up * rate)
+                    step = smaller(
+                        larger(step, terms[LOWER, k, j] - slope), terms[UPPER, k, j] - slope
+                    )
+                    worst = larger(worst, magnitude(step))
+            else:
+                common = 1 / curvatures[j, 0]
+                for k in range(outputs):
+                    put(group, k, get(b[k], half) + get(pulls[k], half) * common)
+                shrink(terms, j, lambdas * common, group, spare)
+                for k in range(outputs):
+                    worst = larger(worst, magnitude(get(group, k) - get(b[k], half)) / sizes[k])
+    return float(largest(worst))
+
+
+@inlined
+def _unblocked(terms: Array, k: int, j: int, pull: Any) -> Any:
+    """The size of a pull on a slope at zero, unless a limit blocks it."""
+    pull = larger(pull, 0.0) if terms[LOWER, k, j] == 0 else pull
+    return magnitude(smaller(pull, 0.0) if terms[UPPER, k, j] == 0 else pull)
+
+
+@inlined
+def singles(doubles: Array) -> Any:
+    return joined(get(doubles, 0), get(doubles, 1))
+
+
+@inlined
+def pulls_beside(point: Point, k: int, place: int, half: int) -> tuple[Any, Any]:
+    """The pull with the penalty's part, if the slope is to end above zero, and if below."""
+    j, lambdas = point.columns[place], get(point.lambdas, half)
+    ridge = lambdas * point.terms[L2, k, j] * get(point.values[1 + place, k], half)
+    pull, kink = get(point.pulls[1 + place, k], half) - ridge, lambdas * point.terms[L1, k, j]
+    return pull - kink, pull + kink
+
+
+@inlined
+def shrink(terms: Array, j: int, strength: Any, group: Array, spare: Array) -> None:
+    """The group penalty's `prox` in every lane of a group, (K, 8). `spare` is (K + 1, 8)."""
+    squares, limited = spread(1e-300), False
+    for k in range(len(group)):
+        squares = squares + get(group, k) * get(group, k)
+        limited |= terms[LOWER, k, j] > -np.inf or terms[UPPER, k, j] < np.inf
+    if limited:
+        put(spare, len(group), strength)
+        _shrink_by_lane(terms, j, spare[-1], group, flat(spare, len(group)))
+        return
+    size = root(squares)
+    kept = larger(size - strength * terms[L1, 0, j], 0.0)
+    kept = kept / (size + size * strength * terms[L2, 0, j])
+    for k in range(len(group)):
+        put(group, k, get(group, k) * kept)
+
+
+@part
+def _shrink_by_lane(terms: Array, j: int, strengths: Array, group: Array, one: Array) -> None:
+    for lane in range(WIDTH):
+        for k in range(len(one)):
+            one[k] = group[k, lane]
+        prox(terms, j, strengths[lane], one)
+        for k in range(len(one)):
+            group[k, lane] = one[k]

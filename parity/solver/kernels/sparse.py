@@ -1,0 +1,181 @@
+"""Products with sparse columns, for many vectors at once: one in each lane of the last axis."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parity.model.arrays import Array, Index
+from parity.solver.kernels import inlined, kernel
+from parity.solver.kernels.lanes import WIDTH, larger, largest, load, store, turn, width, zero
+
+_ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uint64)  # unsigned indices need no checks
+
+
+class Columns(NamedTuple):
+    """Sparse columns x. Standardised, they are z = x · scales − centres."""
+
+    values: Array  # doubles or singles
+    rows: NDArray[np.uint32]
+    starts: NDArray[np.uint64]
+    stops: NDArray[np.uint64]
+    scales: Array
+    centres: Array
+
+    def take(self, columns: Index) -> "Columns":
+        """Some columns, in any order, sharing the entries."""
+        spans = self.starts[columns], self.stops[columns]
+        return Columns(self.values, self.rows, *spans, self.scales[columns], self.centres[columns])
+
+
+@inlined
+def get(table: Array, i: int) -> Any:
+    """Vector i of a contiguous table."""
+    return load(table, np.intp(i) * width(table), (np.intp(i) + 1) * width(table))
+
+
+@inlined
+def put(table: Array, i: int, value: Any) -> None:
+    store(table, np.intp(i) * width(table), (np.intp(i) + 1) * width(table), value)
+
+
+@inlined
+def magnitude(value: Any) -> Any:
+    return larger(value, 0.0 - value)
+
+
+@inlined
+def dot(x: Columns, j: int, table: Array, weights: Array | None) -> Any:
+    """Σᵢ xᵢⱼ weightsᵢ tableᵢ."""
+    one = other = zero(table)  # two sums in turn, so that neither waits for the other
+    for entry in range(x.starts[j], x.stops[j]):
+        i = x.rows[entry]
+        row = get(table, i) if weights is None else get(table, i) * get(weights, i)
+        one, other = other, one + row * x.values[entry]
+    return one + other
+
+
+@inlined
+def push(x: Columns, j: int, step: Any, table: Array) -> None:
+    """tableᵢ += xᵢⱼ step. A column's rows differ, so four are read before any is written."""
+    rows, values, at, stop = x.rows, x.values, x.starts[j], x.stops[j]
+    while at + _FOUR <= stop:
+        a, b, c, d = rows[at], rows[at + _ONE], rows[at + _TWO], rows[at + _THREE]
+        first, second = get(table, a) + step * values[at], get(table, b) + step * values[at + _ONE]
+        third = get(table, c) + step * values[at + _TWO]
+        put(table, d, get(table, d) + step * values[at + _THREE])
+        put(table, a, first)
+        put(table, b, second)
+        put(table, c, third)
+        at += _FOUR
+    while at < stop:
+        put(table, rows[at], get(table, rows[at]) + step * values[at])
+        at += _ONE
+
+
+def packed(x: Columns, factors: Array | None = None) -> Columns:
+    """A copy in singles, with the entries in the order of the columns.
+
+    Given `factors` for the rows, its values are those of diag(factors) x diag(scales).
+    """
+    ends = np.zeros(len(x.starts) + 1, np.uint64)
+    np.cumsum(x.stops - x.starts, out=ends[1:])
+    values, rows = np.empty(ends[-1], np.float32), np.empty(ends[-1], np.uint32)
+    copy = Columns(values, rows, ends[:-1], ends[1:], x.scales, x.centres)
+    _copy(x, factors, copy)
+    return copy
+
+
+@kernel
+def _copy(x: Columns, factors: Array | None, out: Columns) -> None:
+    for j, start in enumerate(x.starts):
+        place, length = out.starts[j], x.stops[j] - start
+        for entry in range(length):
+            i, value = x.rows[start + entry], x.values[start + entry]
+            out.rows[place + entry] = i
+            out.values[place + entry] = (
+                value if factors is None else value * x.scales[j] * factors[i]
+            )
+
+
+@kernel
+def predict(x: Columns, point: Array, offset: Array, out: Array) -> None:
+    """out = offset + level + (x · scales) slopes, for one half of the lanes or both.
+
+    The point is (1 + w, K, 16), levels first. `offset` is (K, n), and `out` (1 or 2, K, n, 8).
+    """
+    for half, tables in enumerate(out):
+        for k, table in enumerate(tables):
+            level = get(point[0, k], half)
+            for i, value in enumerate(offset[k]):
+                put(table, i, level + value)
+            for j, scale in enumerate(x.scales):
+                slope = get(point[1 + j, k], half)
+                if largest(magnitude(slope)) != 0:
+                    push(x, j, slope * scale, table)
+
+
+@kernel
+def pull(x: Columns, known: int, residuals: Array, out: Array) -> None:
+    """The sums of residuals (1 or 2, K, n, 8), and then zᵀ residuals, as (1 + w, K, 16).
+
+    The first `known` columns are skipped. One half of the lanes is repeated in the other.
+    """
+    for half, tables in enumerate(residuals):
+        twin = half if len(residuals) == 2 else 1
+        for k, table in enumerate(tables):
+            total = zero(table)
+            for i in range(len(table)):
+                total = total + get(table, i)
+            put(out[0, k], half, total)
+            put(out[0, k], twin, total)
+            for j in range(known, len(x.scales)):
+                found = dot(x, j, table, None) * x.scales[j] - total * x.centres[j]
+                put(out[1 + j, k], half, found)
+                put(out[1 + j, k], twin, found)
+
+
+@kernel
+def weigh(errors: Array, w: Array) -> Array:
+    """Multiply errors (1 or 2, K, n, 8) by −w, and return Σ w errors² for each lane."""
+    squares = np.empty(len(errors) * WIDTH)
+    for half, tables in enumerate(errors):
+        total = zero(errors)
+        for table in tables:
+            for i, weight in enumerate(w):
+                error = get(table, i)
+                put(table, i, error * -weight)
+                total = total + error * weight * error
+        put(squares, half, total)
+    return squares
+
+
+@kernel
+def gram(values: Array, columns: Index, starts: Index, w: Array, out: Array) -> None:
+    """Add xᵀ diag(w) x to the lower triangle of `out`, for a CSR matrix with sorted columns."""
+    for i, weight in enumerate(w):
+        start = np.uint64(starts[i])
+        for entry in range(start, np.uint64(starts[i + 1])):
+            row, factor = out[np.uint64(columns[entry])], values[entry] * weight
+            for other in range(start, entry + _ONE):
+                row[np.uint64(columns[other])] += factor * values[other]
+
+
+@kernel
+def transpose(source: Array, factor: float, target: Array) -> None:
+    """Set `target` to factor · source, with the last two of its four axes swapped.
+
+    One of those has length 8, and the last of both is contiguous. A first axis of 1 is repeated.
+    """
+    height, length = source.shape[2:]
+    for half in range(len(target)):
+        for k in range(target.shape[1]):
+            table, out = source[half % len(source), k], target[half, k]
+            for i in range(0, height - WIDTH + 1, WIDTH):
+                for j in range(0, length - WIDTH + 1, WIDTH):
+                    turn(table, i, j, factor, out)
+            for i in range(0 if length % WIDTH else height - height % WIDTH, height):
+                for j in (
+                    range(length - length % WIDTH, length) if length % WIDTH else range(length)
+                ):
+                    out[j, i] = factor * table[i, j]

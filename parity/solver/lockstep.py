@@ -1,0 +1,200 @@
+"""Proximal Newton steps for up to sixteen lambdas at once, each step by coordinate descent.
+
+Points are held and judged in double precision. Only the steps between them are in single.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from parity.model.arrays import Array, Index, Mask
+from parity.solver.corrector import Corrector
+from parity.solver.kernels import L1, L2, optimality, sparse
+from parity.solver.kernels.lanes import WIDTH
+from parity.solver.kernels.optimality import Point
+from parity.solver.leaps import History, balance, extrapolate
+from parity.solver.rows import LANES, FamilyRows, SquaredRows
+from parity.solver.scaled import Block, Scaled
+
+_NEAR = 2e-10
+_BURST = 200  # sweeps in one step, at most
+_STALL = 40  # steps without progress before it gives up
+_MOST = 50_000  # sweeps
+#: Once this share of the columns is needed, leaving out the rest is not worth the checks.
+_NEARLY_ALL = 0.85
+
+
+#: The nanoseconds that a block may take, given the number of slopes swept and of their entries.
+Budget = Callable[[int, float], float]
+
+
+def sweep_time(slopes: int, entries: float) -> float:
+    """Rough nanoseconds."""
+    return 1.2 * float(entries) + 8 * slopes + 100
+
+
+def descent_time(scaled: Scaled, slopes: int, entries: float, sweeps: int, steps: int) -> float:
+    """Rough nanoseconds."""
+    problem = scaled.problem
+    by_row = 10 if problem.family.least_squares else 100 if problem.family.coupled else 50
+    fixed = 1.5e5 + by_row * problem.n * problem.k
+    return (sweeps + 3 * steps) * sweep_time(slopes, entries) + steps * fixed
+
+
+class Lockstep:
+    """Solves on some columns of x, of which it sweeps only those that are nonzero or nearly so."""
+
+    def __init__(self, scaled: Scaled, columns: Index) -> None:
+        family = scaled.problem.family
+        self._scaled, self._family = scaled, family
+        x = scaled.design.compressed(columns)
+        # Columns of one length in a row let the processor foresee where each loop ends.
+        order = np.argsort(~np.minimum(x.stops - x.starts, 255).astype(np.uint8), kind="stable")
+        self._columns, self._all = columns[order], x.take(order)
+        self._places = np.full(scaled.problem.p, -1)
+        self._places[self._columns] = np.arange(len(columns))
+        self._terms = scaled.terms.take(self._columns, axis=2)
+        self._sizes = scaled.size[:, 0].copy() if family.grouped else None
+        self._rows = (SquaredRows if family.least_squares else FamilyRows)(scaled)
+        self._corrector = Corrector(scaled, self._all, self._rows)
+
+    @np.errstate(all="ignore")
+    def solve(self, lambdas: Array, before: Block, budget: Budget) -> Block | None:
+        """The optima, unless they take longer than the budget."""
+        self._start(lambdas, before)
+        sizes: list[float] = []
+        sweeps, spent, unsure = 0, 0.0, True
+        while True:
+            self._visit(self._point.values)
+            size = self._judge()
+            if not _trusted(size, sizes) and self._retreated():
+                size = self._judge()
+            # The slower the descent, the further from the optimum a small step leaves it.
+            stalled = len(sizes) > _STALL and min(sizes[-_STALL:]) > 0.9 * min(sizes[:-_STALL])
+            tolerance = _NEAR if stalled else max(_NEAR / (1 + sweeps / 100), 2e-12)
+            if unsure or size <= tolerance:
+                known, size = size, self._widen(size)
+                unsure = not sizes or size > known
+            if size <= tolerance:
+                return self._block()
+            awake = self._excess > -self._margin(size)
+            awake |= np.count_nonzero(awake) > _NEARLY_ALL * self._corrector.curvatures.size
+            swept = int(awake.sum()), awake.sum(axis=0) @ (self._x.stops - self._x.starts)
+            left = min((budget(*swept) - spent) / sweep_time(*swept), _MOST - sweeps, _BURST)
+            if stalled or left < 1 or not size < np.inf:
+                return None
+            if not sizes or size > 1e-6 or sweeps > _BURST:
+                self._rows.reweigh()
+            reduction = max(self._slack(not sizes, size, awake), 0.6 * tolerance / size)
+            count = self._step(awake, reduction, int(left))
+            sweeps, spent = sweeps + count, spent + descent_time(self._scaled, *swept, count, 1)
+            sizes.append(size)
+
+    def _slack(self, first: bool, size: float, awake: Mask) -> float:
+        """The share of its error that a step may leave, since its columns or Hessian are rough."""
+        if self._family.least_squares:
+            return 0.04 if first and awake.sum() < self._corrector.curvatures.size else 3e-7
+        rough = first or (self._family.coupled and not self._scaled.softmax)
+        return 0.02 if rough else min(max(30 * size, 1e-4), 2e-3)
+
+    def _step(self, awake: Mask, reduction: float, limit: int) -> int:
+        self._last = self._point.values.copy()
+        count = self._corrector.correct(self._point, awake, reduction, limit)
+        if self._scaled.softmax and not self._family.grouped:
+            balance(self._point)
+        elif self._family.coupled and not self._scaled.softmax:
+            extrapolate(self._point, self._last, self._history)
+        return count
+
+    def _margin(self, size: float) -> float:
+        """How much further a pull may well go, in a step of this size."""
+        return min(0.3 * size, 0.02 * float(self._point.lambdas[-1]))
+
+    def _start(self, lambdas: Array, before: Block) -> None:
+        """If half the lanes are enough, the other half copies it."""
+        self._count = count = len(lambdas)
+        self._history: History = []
+        lanes = np.minimum(np.arange(LANES) % (WIDTH if count <= WIDTH else LANES), count - 1)
+        held = before.columns[before.slopes.any(axis=(0, 1)) & (self._places[before.columns] >= 0)]
+        start, columns = self._scaled.guess(before.on(held), lambdas), self._places[held]
+        self._x = self._all.take(columns)
+        levels = start.levels - self._rows.origin.T - start.slopes @ self._x.centres
+        values = np.concatenate([levels[..., None], start.slopes], axis=2)[lanes].T.copy()
+        self._point = Point(columns, self._terms, lambdas[lanes], values, np.empty_like(values))
+
+    def _visit(self, values: Array) -> None:
+        self._rows.visit(self._x, values, self._count)
+
+    def _judge(self, known: int = 0) -> float:
+        """How far the point is from optimal on its columns. The first pulls may be `known`."""
+        point = self._point
+        sparse.pull(self._x, known, self._rows.residuals, point.pulls)
+        self._excess = np.empty((point.values.shape[1], len(point.columns)))
+        size = optimality.judge(point, self._corrector.curvatures, self._sizes, self._excess)
+        level = float(np.abs(self._corrector.level_steps(point) / self._scaled.size).max())
+        return max(size, level) if level < np.inf else np.inf
+
+    def _widen(self, size: float) -> float:
+        """Add the columns that the point may lack, the worst first if there are many. Returns how
+        far it then is from optimal."""
+        point, total = self._point, len(self._columns)
+        known = len(point.columns)
+        if known == total or not size < np.inf:
+            return size
+        excess = self._corrector.screen(point)
+        excess[point.columns] = -np.inf
+        wanted = np.flatnonzero(excess > -self._margin(size))
+        room = self._scaled.problem.n // 2 + 2 * known
+        if not len(wanted):
+            return size
+        if known + len(wanted) > _NEARLY_ALL * total and len(wanted) <= room:
+            wanted = np.flatnonzero(excess > -np.inf)
+        elif len(wanted) > room:
+            wanted = wanted[np.argpartition(-excess[wanted], room)[:room]]
+        zeros = np.zeros((len(wanted), *point.values.shape[1:]))
+        values, pulls = np.concatenate([point.values, zeros]), np.concatenate([point.pulls, zeros])
+        columns = np.concatenate([point.columns, wanted])
+        self._point = point._replace(columns=columns, values=values, pulls=pulls)
+        self._x = self._all.take(columns)
+        size = self._judge(known)
+        return self._widen(size) if size <= _NEAR and len(wanted) == room else size
+
+    def _retreated(self) -> bool:
+        """Halve the last step in the lanes where the objective has risen. Were there any?"""
+        values, last = self._point.values, self._last
+        reached = self._objective(values)
+        self._visit(last)
+        bound = self._objective(last)
+        bound += 1e-12 * (1 + np.abs(bound))
+        halvings = 0
+        while True:
+            worse = np.resize(~(reached <= bound), LANES)
+            values[..., worse] = (values + last)[..., worse] / 2
+            self._visit(values)
+            if not worse.any() or halvings == 20:
+                return halvings > 0
+            self._history.clear()
+            reached, halvings = self._objective(values), halvings + 1
+
+    def _objective(self, values: Array) -> Array:
+        squares = np.square(values[1:]).sum(axis=1)
+        norms = np.sqrt(squares) if self._family.grouped else np.abs(values[1:]).sum(axis=1)
+        l1, l2 = self._terms[[L1, L2], 0][:, self._point.columns]
+        loss = self._rows.loss() / self._scaled.loss_unit
+        return loss + (self._point.lambdas * (l1 @ norms + l2 @ squares / 2))[: len(loss)]
+
+    def _block(self) -> Block:
+        point, lanes = self._point, slice(self._count)
+        columns = self._columns[point.columns]
+        held = np.flatnonzero((self._excess == np.inf).any(axis=0))
+        held = held[np.argsort(columns[held])]
+        slopes = point.values[1 + held].T[lanes]
+        levels = (point.values[0] + self._rows.origin).T[lanes] + slopes @ self._x.centres[held]
+        return Block(point.lambdas[lanes], columns[held], slopes, levels, self._rows.loss()[lanes])
+
+
+def _trusted(size: float, sizes: list[float]) -> bool:
+    """Has the last step done so well that the loss need not be looked at?"""
+    if len(sizes) < 2:  # the first size was measured before the curvatures were known
+        return not sizes or size < 2 * sizes[0]
+    return size < min(sizes) * (1 if size < 1e-4 else 0.5)
