@@ -13,6 +13,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def as_matrix(x: Any) -> Any:
 def describe_error(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     text = "".join(traceback.format_exception_only(type(error), error)).strip()[:2000]
-    if not frames or frames[-1].filename == __file__:
+    if not frames or Path(frames[-1].filename).parent == Path(__file__).parent:  # not the user's
         return text
     return f"{text} ({frames[-1].filename.rpartition('/')[2]}, line {frames[-1].lineno})"
 

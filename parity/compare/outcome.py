@@ -23,6 +23,10 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
         c.tolerance, OPTIMAL
     ):
         notes.append(f"both sides agree, but away from the optimum (KKT residual {kkt:.1e})")
+    if judgement.verdict == "mismatch" and (worst := judgement.worst) and not worst.implied:
+        there = c.their_scores.kkt[c.theirs.lambdas == worst.at]
+        if there.max(initial=0) > max(c.tolerance, OPTIMAL):
+            notes.append("glmnet is not at the optimum here either, so its values are no guide")
     lacking = c.reference.answer.arrays.keys() - c.answer.arrays.keys() - _ALWAYS_GIVEN
     notes += [f"not compared, as the candidate does not offer it: {n}" for n in sorted(lacking)]
     return {

@@ -170,5 +170,5 @@ def compare(paired: Paired) -> Iterator[tuple[float, Worst]]:
             diffs[~paired.agreeing] = 0
         where = np.unravel_index(diffs.argmax(), diffs.shape)
         at = float(paired.theirs.lambdas[where[0]]) if quantity.by_lambda else None
-        values = (storable(side[where].flat[0]) for side in (a, b))
-        yield float(diffs[where]), Worst(name, at, *values)
+        given, standard = (storable(side[where].flat[0]) for side in (a, b))
+        yield float(diffs[where]), Worst(name, at, given, standard)

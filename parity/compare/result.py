@@ -27,6 +27,8 @@ class Worst(Struct, frozen=True):
     at: float | None = field(name="lambda")
     candidate: float
     glmnet: float
+    #: True where glmnet had no value to go by, and `glmnet` is what the coefficients imply.
+    implied: bool = False
 
 
 class Side(Struct, frozen=True, omit_defaults=True):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from parity.candidates.answer import CandidateError
 from parity.compare import lambdas, quantities
@@ -102,7 +103,7 @@ def _against_itself(c: Comparison, trusted: Mask | None) -> _Found:
     answer = replace(c.answer, failure=None) if c.reference.answer.failure else c.answer
     standard = implied(c.problem, queries, c.ours)
     paired = quantities.Paired(c.problem, c.ours, c.ours, left, False, answer, standard)
-    return list(quantities.compare(paired))
+    return [(d, structs.replace(w, implied=True)) for d, w in quantities.compare(paired)]
 
 
 def _other_diffs(c: Comparison, trusted: Mask | None, alike: Mask) -> dict[str, float]:

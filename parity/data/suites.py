@@ -60,8 +60,9 @@ def _locate(name: str, folder: Path) -> Path:
     if name in bundled_suites():
         return (FIXTURES / "suites" / f"{name}.toml").resolve()
     if not name.lower().endswith(".toml"):
+        hint = ". To name an implementation, use --impl" if ":" in name or ".py" in name else ""
         raise InputError(
-            f"no suite {name!r}; give a .toml file or one of {', '.join(bundled_suites())}"
+            f"no suite {name!r}; give a .toml file or one of {', '.join(bundled_suites())}{hint}"
         )
     return (folder / name).resolve()
 

@@ -123,9 +123,10 @@ class Report(Struct, frozen=True, kw_only=True):
             f"{count(len(self.stale), 'known difference')} stale": self.stale,
         }
         found = [reason for reason, holds in reasons.items() if holds]
-        return found or (
-            [] if any(case.compared for case in self.cases) else ["nothing was compared"]
-        )
+        if found or any(case.compared for case in self.cases):
+            return found
+        unselected = self.run.selector is not None and not self.run.size
+        return ["nothing was compared" + ", as -k selects no case" * unselected]
 
     @property
     def passed(self) -> bool:

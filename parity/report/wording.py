@@ -4,6 +4,7 @@ from collections import Counter
 
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult
+from parity.model.problem import INTERCEPT
 from parity.report.grid import size
 from parity.report.model import Report
 from parity.report.text import one_line
@@ -44,9 +45,15 @@ def describe(case: CaseResult) -> str:
     if not (worst := case.worst) or case.max_diff is None:
         return f"{case.verdict}: {one_line(case.message, 600)}"
     at = "" if worst.at is None or worst.term == "lambda" else f" at lambda {worst.at:.6g}"
+    standard = "and should be" if worst.implied else "glmnet has"
+    # An intercept is measured with the slopes, so it can be off although its values are equal.
+    where = " at the mean of x" if worst.term.startswith(INTERCEPT) else ""
+    others = {name: diff for name, diff in (case.other_diffs or {}).items() if diff > case.max_diff}
+    also = "".join(f"; {one_line(name, 60)} by {size(diff)}" for name, diff in others.items())
     return (
-        f"{one_line(worst.term, 60)}{at} is {worst.candidate:.9g}, glmnet has {worst.glmnet:.9g} "
-        f"(off by {abs(worst.candidate - worst.glmnet):.2g}; {size(case.max_diff)} free of units)"
+        f"{one_line(worst.term, 60)}{at} is {worst.candidate:.9g}, {standard} {worst.glmnet:.9g} "
+        f"(off by {abs(worst.candidate - worst.glmnet):.2g}; "
+        f"{size(case.max_diff)} free of units{where}{also})"
     )
 
 

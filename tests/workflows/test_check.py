@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -173,6 +174,7 @@ def test_arrays_and_frames_can_be_checked():
     "arguments, message",
     [
         (["no-such-suite"], "no-such-suite"),
+        (["mine.py:fit"], "use --impl"),
         (["--impl", "nonsense"], "unknown implementation"),
         (["--impl", "missing.py:fit"], "no file missing.py"),
         (["--impl", "x" * 300 + ".py:fit"], "too long"),
@@ -204,6 +206,27 @@ def test_bad_data_names_its_cause(cli, rows, extra, message):
     Path("bad.csv").write_text("out,a,b\n" + rows)
     done = cli("check", "--data", "bad.csv", "--response", "out", *extra)
     assert done.exit_code == 2 and message in done.stderr.splitlines()[-1]
+
+
+def overstated(factor):
+    def fit(x, y, **options):
+        path = parity.fit(x, y, **options)
+        return replace(path, coefs=path.coefs * factor, dev_ratio=path.dev_ratio * 100)
+
+    return fit
+
+
+@pytest.mark.parametrize(
+    "suite, k, factor, words",
+    [
+        ("core", "warpbreaks and alpha:1", 1.0001, "at the mean of x; dev_ratio by"),
+        ("glmnet-defects", "awkward-survival and spike", 1, ", and should be 0."),
+        ("glmnet-defects", "awkward-survival and spike", 1.0001, "its values are no guide"),
+        ("core", "candyy", 1, "-k selects no case"),
+    ],
+)
+def test_a_failure_says_what_it_was_measured_against(suite, k, factor, words):
+    assert words in str(parity.check(suite, impl=overstated(factor), k=k))
 
 
 def test_a_masked_coefficient_is_no_answer():
