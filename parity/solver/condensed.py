@@ -42,7 +42,7 @@ class Condensed:
         self._fresh = True
 
     def slack(self, last: bool) -> float:
-        return 1.5e-4 if last else 3e-3
+        return 5e-4 if last else 0.01
 
     def minimise(self, lambdas: Array, origins: Array, pulls: Array, slack: float) -> Minima:
         lambdas, (_, scales, roles, terms) = lambdas.copy(), self._tableau

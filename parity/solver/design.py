@@ -25,18 +25,18 @@ class Design(ABC):
         x, centre, spread = self._taken(columns), self.centre[columns], self.spread[columns]
         return replace(self, x=x, centre=centre, spread=spread)
 
-    def times(self, slopes: Array) -> Array:
-        """z b, from (B, K, p) to (B, K, n)."""
+    def times(self, slopes: Array, levels: Array | float = 0.0) -> Array:
+        """levels + z b, from (B, K) and (B, K, p) to (B, K, n)."""
         count, k, p = slopes.shape
         flat = slopes.reshape(count * k, p) / self.spread
         product = self._multiply(flat, self.x.T)
-        product -= (flat @ self.centre)[:, None]
+        product -= (flat @ self.centre - np.ravel(levels))[:, None]
         return product.reshape(count, k, self.x.shape[0])
 
-    def pull(self, residuals: Array) -> Array:
-        """zᵀ r, from (B, K, n) to (B, K, p)."""
+    def pull(self, residuals: Array, sums: Array | None = None) -> Array:
+        """zᵀ r, from (B, K, n) to (B, K, p). The caller may have r's `sums`, (B, K, 1)."""
         product = self.products(residuals)
-        product -= residuals.sum(axis=2, keepdims=True) * self.centre
+        product -= (residuals.sum(axis=2, keepdims=True) if sums is None else sums) * self.centre
         product /= self.spread
         return product
 

@@ -11,6 +11,7 @@ from parity.solver.condensed import Condensed
 from parity.solver.dense_design import DenseDesign
 from parity.solver.design import Design
 from parity.solver.kernels import L1, L2
+from parity.solver.kernels.columns import regrouped
 from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import multiply
@@ -114,12 +115,10 @@ class LeastSquares:
                 self._gram = self._known.take(columns, axis=0).take(columns, axis=1)
             return
         self._held = self._held or WorkingSet(design, [slice(None)], [np.float64])
-        changed, rows = self._held.hold(chosen), self._held.pieces()[0][:-1]
-        self._columns, w, old = self._held.columns, len(rows), self._gram
-        self._design, self._gram = DenseDesign(rows.T, np.zeros(w), np.ones(w)), np.empty((w, w))
-        self._gram[: len(old), : len(old)] = old[:w, :w]
-        products = multiply(rows[changed] * self._w, rows.T)
-        self._gram[changed], self._gram[:, changed] = products, products.T
+        sources, rows = self._held.hold(chosen), self._held.pieces()[0][:-1]
+        self._columns, w, fresh = self._held.columns, len(rows), (sources < 0).nonzero()[0]
+        self._design = DenseDesign(rows.T, np.zeros(w), np.ones(w))
+        self._gram = regrouped(self._gram, sources, multiply(rows[fresh] * self._w, rows.T))
 
     def _together(self, lambdas: Array, before: Block, pull: Array) -> Minima | None:
         """The solutions by repeated steps in single precision, where those are quicker."""

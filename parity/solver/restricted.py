@@ -40,7 +40,7 @@ class Restricted:
     @property
     def rows(self) -> Array:
         """zᵀ for a dense x, and then a row of ones."""
-        return _joined([piece.z for piece in self._pieces[0] if isinstance(piece.z, np.ndarray)])
+        return _joined([piece.rows() for piece in self._pieces[0]])
 
     def points(self, block: Block) -> Array:
         table = np.concatenate([block.on(self.columns).slopes, block.levels[..., None]], axis=2)
@@ -128,8 +128,8 @@ class Restricted:
 
     def _hessian(self, piece: Piece, eta: Array) -> Array:
         outputs, columns = np.divmod(self._index, self._shape[1])
-        if isinstance(piece.z, np.ndarray) and len(columns):
-            return piece.family.hessian(eta, piece.z, columns, outputs, gram)
+        if not self._sparse and len(columns):
+            return piece.family.hessian(eta, piece.rows(), columns, outputs, gram)
         m, height = len(columns), max(1, _CHUNK // eta.size)
         hessian = np.empty((m, m))
         for start in range(0, m, height):

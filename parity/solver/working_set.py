@@ -26,7 +26,7 @@ class WorkingSet:
         return [room[: len(self.columns) + 1] for room in self._rooms[precision]]
 
     def hold(self, wanted: Mask) -> Index:
-        """Hold these columns and no others. Returns the places whose column has changed."""
+        """Hold these columns and no others. Returns each one's place before, or −1."""
         old, missing = self.columns, wanted.copy()
         missing[old] = False
         fresh, kept = missing.nonzero()[0], wanted[old].nonzero()[0]
@@ -38,7 +38,10 @@ class WorkingSet:
         self.columns = columns
         for i, rooms in enumerate(self._rooms):
             if len(rooms[0]) <= size:
-                self._rooms[i] = self._carved(min(2 * size, len(wanted)) + 1, rooms[0].dtype)
+                self._rooms[i] = self._carved(
+                    min(max(2 * size, len(self._design.x)) * bool(size), len(wanted)) + 1,
+                    rooms[0].dtype,
+                )
             for room, before in zip(self._rooms[i], rooms, strict=True):
                 if room is not before and len(old):
                     room[: len(old)] = before[: len(old)]
@@ -48,7 +51,10 @@ class WorkingSet:
             for copy in copies:
                 some = changed if len(changed) < size else slice(size)
                 copy[some] = room[some]
-        return changed
+        sources = np.arange(size)
+        sources[changed] = -1
+        sources[changed[: len(moved)]] = moved
+        return sources
 
     def _carved(self, rows: int, dtype: Any) -> list[Array]:
         """Space for each piece, out of one array, since a large one gets large memory pages."""

@@ -11,8 +11,10 @@ from solver_examples import hard_problem, hard_response, worst_kkt
 import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
-from parity.solver import descent, dual, krylov, ridge
+from parity.solver import condensed, descent, dual, krylov, least_squares, pieces, ridge
 from parity.solver.kernels import groups, products
+from parity.solver.margins import Margins
+from parity.solver.scaled import Scaled
 from parity.solver.solve import solve
 
 FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "mgaussian", "cox"]
@@ -179,3 +181,76 @@ def test_a_krylov_basis_that_is_too_short_is_not_trusted(monkeypatch):
     monkeypatch.setattr(krylov, "_lanczos", lambda *given: lanczos(*given[:-1], 6))
     x, y = wide("gaussian", n=400, p=90)
     assert worst_kkt(Problem.build(x, y, alpha=0), parity.fit(x, y, alpha=0)) <= 1e-9
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if "gaussian" not in name])
+def test_pieces_and_single_precision_do_not_change_the_answer(name, in_place, monkeypatch):
+    x, y, options = example(name, weighted=True)
+    expected = parity.fit(x, y, **options)
+    monkeypatch.setattr(pieces, "_HEIGHT", 16)
+    monkeypatch.setattr(pieces, "SMALL", 0)
+    monkeypatch.setattr(pieces, "_LARGE", 0 if in_place else np.inf)
+    path = parity.fit(x, y, **options)
+    np.testing.assert_allclose(path.coefs, expected.coefs, atol=1e-8)
+    np.testing.assert_allclose(path.dev_ratio, expected.dev_ratio, atol=1e-9)
+
+
+@pytest.mark.parametrize("alpha", [1, 0.5])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "cox"])
+def test_a_shared_tableau_gives_what_a_factor_for_each_lambda_does(family, alpha, monkeypatch):
+    x, y = wide(family, n=330, p=220)
+    options = {"family": family, "alpha": alpha, "lambda_min_ratio": 0.02, "nlambda": 40}
+    options |= {"lower_limits": np.where(np.arange(220) % 5, -np.inf, 0), "upper_limits": 0.1}
+    options["penalty_factor"] = np.arange(220) % 70 > 0
+    monkeypatch.setattr(least_squares, "_MANY", 20)
+    ends, steps = [], condensed.Condensed.minimise
+    monkeypatch.setattr(
+        condensed.Condensed, "minimise", lambda *a: ends.append(a[1][-1]) or steps(*a)
+    )
+    path = parity.fit(x, y, **options)
+    assert min(ends) == path.lambdas[-1]
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+    # With a fault planted in its steps, they are refused and the exact core does the work.
+    monkeypatch.setattr(
+        condensed.Condensed,
+        "minimise",
+        lambda s, lam, *a: steps(s, lam * 1.00001, *a)._replace(points=a[0].copy()),
+    )
+    change = parity.fit(x, y, **options).coefs - path.coefs
+    if family == "multinomial":  # an unpenalised column can shift for all classes alike
+        change -= change.mean(axis=2, keepdims=True)
+    assert np.abs(change).max() < 1e-8
+
+
+def test_screening_in_single_precision_finds_a_column_that_only_just_enters():
+    x, y = wide("gaussian", n=60, p=1000)
+    scaled = Scaled.of(Problem.build(x, y))
+    residuals = np.random.default_rng(0).normal(size=(1, 1, 60)) / 60
+    pulls = np.abs(scaled.design.pull(residuals))[0] / scaled.terms[0]
+    for j in range(50):
+        for share in 1 - 1e-10, 1 + 1e-10:
+            screen, outside = Margins(scaled, pulls, 100), np.arange(1000)[None] == j
+            assert screen._design.x.dtype == np.float32
+            assert (screen.at(pulls[0, j] * np.array([share]), residuals, outside)[0, j] < 0) == (
+                share < 1
+            )
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_screening_copes_with_columns_that_singles_cannot_hold(scale):
+    x, y = wide("gaussian", n=60, p=1000)
+    np.testing.assert_allclose(
+        parity.fit(x * scale, y).coefs * scale, parity.fit(x, y).coefs, atol=1e-9
+    )
+
+
+def test_a_large_tall_fit_holds_less_than_a_copy_of_x():
+    x, y = wide("poisson", n=32_000, p=100)
+    x -= x.mean(axis=0)  # columns far from zero would be copied
+    parity.fit(x, y, "poisson", nlambda=5)  # compiling allocates too
+    tracemalloc.start()
+    parity.fit(x, y, "poisson", nlambda=30)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes

@@ -26,3 +26,28 @@ def standardise(
         row, mean, scale = out[places[a]], centre[j], scales[a]
         for i in range(uint64(tiled), uint64(len(x))):
             row[i] = (x[i, j] - mean) * scale
+
+
+@kernel
+def regrouped(old: Array, sources: Index, fresh: Array) -> Array:
+    """A symmetric matrix from an old one's rows and columns, and `fresh` rows for sources of −1."""
+    w, count = len(sources), 0
+    new, moved = np.empty((w, w)), np.empty(w, np.uint64)
+    for a in range(w):
+        if sources[a] != a and sources[a] >= 0:
+            moved[count], count = a, count + 1
+    for a in range(w):
+        if sources[a] >= 0:
+            row, source = new[a], old[sources[a]]
+            for c in range(uint64(min(w, len(old)))):
+                row[c] = source[c]
+            for c in moved[:count]:
+                row[c] = source[sources[c]]
+    for top in range(0, w, 64):
+        count = 0
+        for a in range(w):
+            if sources[a] < 0:
+                for c in range(uint64(top), uint64(min(top + 64, w))):
+                    new[a, c] = new[c, a] = fresh[count, c]
+                count += 1
+    return new
