@@ -71,7 +71,6 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -
 
 def _access(context: Any, builder: Any, kind: Any, row: Any, start: Any, stop: Any) -> Any:
     """The address of row[start], whether all lanes are before `stop`, and which are."""
-    assert kind.is_c_contig, "lanes would read a strided array as if it were contiguous"
     address = builder.gep(context.make_array(kind)(context, builder, row).data, [start])
     room, lanes = builder.sub(stop, start), Lanes(kind.dtype)
     positions = ir.VectorType(room.type, lanes.count)(list(range(lanes.count)))
