@@ -8,9 +8,11 @@ from msgspec import structs
 
 from parity.candidates.answer import CandidateError
 from parity.compare import lambdas, quantities
+from parity.compare.causes.refit import refit
 from parity.compare.comparison import Comparison, Judgement
-from parity.compare.distance import equivalent
+from parity.compare.distance import differences, equivalent
 from parity.compare.result import Worst, storable
+from parity.errors import ParityError
 from parity.model.arrays import Mask
 from parity.model.certificate import OPTIMAL
 from parity.oracle.defects import Symptom
@@ -63,7 +65,21 @@ def _classify(c: Comparison) -> tuple[Mask, Mask, Mask]:
     # A defect that moves glmnet's own lambdas can leave it optimal, but for another lambda.
     pair = (side.lambdas[: c.shared] for side in (c.ours, c.theirs))
     behind |= struck & (quantities.relative(None, *pair) > c.tolerance)
-    return agree, alike, ~agree & ~alike & (ours <= OPTIMAL) & behind
+    certified = ~agree & ~alike & (ours <= OPTIMAL)
+    if (undecided := certified & struck & ~behind).any():
+        behind |= undecided & _as_the_solver(c)
+    return agree, alike, certified & behind
+
+
+def _as_the_solver(c: Comparison) -> Mask:
+    """Where the candidate is within tolerance of the solver, which decides between two residuals
+    that are both too small to."""
+    ours = c.ours[: c.shared]
+    try:
+        optimum = refit(c.problem, ours.lambdas)
+    except ParityError:
+        return np.zeros(c.shared, dtype=bool)
+    return differences(c.problem, ours, optimum).max(axis=1) <= c.tolerance
 
 
 def _wrong_coefficients(c: Comparison, wrong: Mask, broken: str | None) -> Judgement | None:

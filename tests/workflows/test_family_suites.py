@@ -215,6 +215,18 @@ def test_no_defect_excuses_a_candidate_that_is_not_optimal():
     assert report.summary.keys() == {"mismatch"}
 
 
+def test_a_defect_excuses_no_drift_that_is_too_flat_for_the_certificate():
+    def drift(path):  # across the classes, at the last lambda, where the penalty is faint
+        coefs = path.coefs.copy()
+        coefs[-1, 3] += 1e-6
+        return replace(path, coefs=coefs)
+
+    k = "mixed-classes and grouped"
+    assert parity.check("glmnet-defects", k=k, tolerance=1e-7)
+    report = parity.check("glmnet-defects", impl=with_results(drift), k=k, tolerance=1e-7)
+    assert report.summary == {"mismatch": 1} and report.cases[0].candidate.kkt < 1e-9
+
+
 def test_every_catalogued_defect_is_documented_and_has_a_case():
     page = (Path(__file__).parents[2] / "docs" / "glmnet-defects.md").read_text(encoding="utf-8")
     problems = [case.load()[0] for case in load_suites(["glmnet-defects"])]
