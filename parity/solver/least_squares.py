@@ -12,8 +12,6 @@ from parity.solver.dense_design import DenseDesign
 from parity.solver.design import Design
 from parity.solver.kernels import L1, L2
 from parity.solver.kernels.columns import regrouped
-from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
-from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import multiply
 from parity.solver.kernels.tableau_step import LANES
 from parity.solver.quadratic import Minima, Quadratic
@@ -78,31 +76,32 @@ class LeastSquares:
 
     def span(self, lambdas: Array, before: Block) -> int:
         """On all columns, a pause is only a chance to stop early, and costs a new factor."""
-        if (
-            not self.whole
-        ):  # a longer block needs more columns that never enter, and they grow dearer
-            return 4 if len(self._level) > 1 else 16 if len(self._gram) < 100 else 8
+        if not self.whole:  # a longer block needs more columns that never enter, ever dearer
+            return 16 if len(self._gram) < 100 else 8
         return len(lambdas) if self._scaled.problem.p <= 200 else 16
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         if self._chosen is None or (chosen[0] != self._chosen).any():
             self._restrict(chosen[0].copy())
-        columns, count = self._columns, len(lambdas)
+        columns = self._columns
         pull, before = self._pull[:, columns].reshape(1, -1), before.on(columns)
-        shape = count, len(self._level), len(columns)
         if (found := self._together(lambdas, before, pull)) is None:
             start = before.nearest(lambdas[0]).slopes
-            quadratic = self._quadratic(self._gram, start, self._factored())
+            quadratic = self._quadratic(self._gram, start)
             found = quadratic.minimise(lambdas, 0 * pull, pull)
-        explained = np.einsum("lj,lj->l", found.points, found.pulls + pull)
-        loss = np.maximum(self._total - explained, 0) * self._loss_unit
-        levels = self._level[None].repeat(count, axis=0)
-        block = Block(lambdas, columns, found.points.reshape(shape), levels, loss)
+        block = self._block(lambdas, found.points, found.pulls)
         sizes = (np.abs(block.slopes).sum(axis=2) / self._scaled.size.T).max(axis=1)
         error = _EPS * sizes / found.pivots + found.violations
         for i in (~(error <= ACCURATE)).nonzero()[0]:
             self._repair(block[i : i + 1])
         yield Attempt(block, lambda: self._residuals(block))
+
+    def _block(self, lambdas: Array, points: Array, pulls: Array) -> Block:
+        count, pull = len(lambdas), self._pull[:, self._columns]
+        explained = np.einsum("lj,lj->l", points, pulls + pull.ravel())
+        loss = np.maximum(self._total - explained, 0) * self._loss_unit
+        levels = self._level[None].repeat(count, axis=0)
+        return Block(lambdas, self._columns, points.reshape(count, *pull.shape), levels, loss)
 
     def _restrict(self, chosen: Mask) -> None:
         self._chosen, self._condensed, design = chosen, None, self._scaled.design
@@ -149,19 +148,10 @@ class LeastSquares:
     def _residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w
 
-    def _factored(self) -> Factored:
-        n, w = len(self._w), len(self._columns)
-        if len(self._level) == 1 or not is_quicker(n, w, w):
-            return UNFACTORED
-        rows = aligned(0.0, (w, n))
-        self._scaled.design.dense(self._columns, out=rows)
-        rows *= np.sqrt(self._w)
-        return Factored(rows)
-
-    def _quadratic(self, gram: Array, start: Array, factored: Factored = UNFACTORED) -> Quadratic:
+    def _quadratic(self, gram: Array, start: Array) -> Quadratic:
         terms = self._scaled.terms[..., self._columns].reshape(4, -1)
         sizes = self._scaled.size[:, 0].copy() if len(self._level) > 1 else None
-        return Quadratic(gram, terms, start.ravel(), 1, sizes, factored)
+        return Quadratic(gram, terms, start.ravel(), 1, sizes)
 
     def _repair(self, block: Block) -> None:
         """Make one doubtful solution accurate, in place."""

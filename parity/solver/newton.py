@@ -12,6 +12,7 @@ import numpy as np
 from parity.errors import InputError
 from parity.model.arrays import Array, Mask
 from parity.solver.condensed import Condensed
+from parity.solver.grouped import Grouped
 from parity.solver.kernels import LOWER
 from parity.solver.kernels.tableau_step import DAMPING, LANES
 from parity.solver.pieces import Pieces
@@ -96,10 +97,12 @@ class Newton:
 
     def _core(
         self, restricted: Restricted, lambdas: Array, points: Array, single: bool
-    ) -> Quadratic | Condensed:
+    ) -> Quadratic | Condensed | Grouped:
         """The model with the Hessian at the middle lambda's guess."""
         middle = len(lambdas) // 2
         at = points[middle][None]
+        if restricted.has_groups(lambdas[0]):
+            return restricted.grouped(at, single)
         hessian = restricted.hessian(at, single)
         large = points.shape[1] > 200 or np.count_nonzero(points[-1]) > 64
         if large and self._coarse and not restricted.family.grouped:
@@ -108,7 +111,7 @@ class Newton:
             return core
         hessian = hessian.astype(np.float64, copy=False)
         damping = DAMPING * hessian.diagonal() * single
-        return restricted.quadratic(hessian, at, points[0], lambdas, damping)
+        return restricted.quadratic(hessian, points[0], lambdas, damping)
 
     @np.errstate(all="ignore")
     def _exact(self, restricted: Restricted, lambdas: Array, before: Block) -> Attempt:
@@ -118,13 +121,18 @@ class Newton:
         eta = restricted.eta(point)
         loss, pull = family.loss(eta), restricted.pull(family.gradient(eta))
         error, damping, shift = np.inf, 0.0, np.inf
-        for _ in range(200):
+        quick = restricted.has_groups(lam)
+        for turn in range(200):
             # The group kernel would drift along a direction without curvature.
             floor = 1e-4 * min(error, 1e-2) * restricted.has_groups(lam)
-            quadratic = restricted.quadratic(
-                restricted.hessian(point), point, point, lambdas, damping + floor
-            )
-            found = quadratic.minimise(lambdas, point, pull)
+            if quick:
+                core = restricted.grouped(point, damping=damping + floor)
+                found = core.minimise(lambdas, point, pull, 1e-3, 1e-12)
+                quick = turn < 30 and found.violations[0] < np.inf
+            if not quick:
+                hessian = restricted.hessian(point)
+                quadratic = restricted.quadratic(hessian, point, lambdas, damping + floor)
+                found = quadratic.minimise(lambdas, point, pull)
             trial = restricted.eta(found.points)
             trial_loss = family.loss(trial)
             objective = restricted.objective(lam, point[0], loss)

@@ -6,7 +6,6 @@ import numpy as np
 
 from parity.model.arrays import Array
 from parity.solver.kernels import active_set, groups
-from parity.solver.kernels.factored import UNFACTORED, Factored
 
 
 class Minima(NamedTuple):
@@ -34,7 +33,6 @@ class Quadratic:
 
     With `sizes` (K,), the coordinates are K outputs of m / K groups. It keeps `lanes` solutions
     between calls to start from: one for a path that is solved once, or one for each lambda.
-    Groups use `factored`, the same H in another form, for products.
     """
 
     def __init__(
@@ -44,11 +42,9 @@ class Quadratic:
         start: Array,
         lanes: int,
         sizes: Array | None,
-        factored: Factored = UNFACTORED,
     ) -> None:
         self._hessian, self._terms = hessian, np.ascontiguousarray(terms)
         self._start, self._sizes, self._fresh = start, sizes, True
-        self._factored = factored
         if sizes is None:
             m = terms.shape[1]
             self._factors = np.empty((lanes, m, m))
@@ -57,7 +53,7 @@ class Quadratic:
 
     def slack(self, last: bool) -> float:
         """The share of its violation that a step may leave, where H is not exact either."""
-        return 2e-4 if last and self._sizes is not None else 0.02
+        return 0.02
 
     def minimise(self, lambdas: Array, origins: Array, pulls: Array, slack: float = 0.0) -> Minima:
         """Minimise at B lambdas. b₀ and g₀ have one row, or one for each lambda."""
@@ -76,13 +72,11 @@ class Quadratic:
             )
             report = groups.minimise(
                 self._hessian,
-                self._factored,
                 terms,
                 lambdas,
                 origins,
                 pulls,
                 out,
-                4 * slack,
                 self._sizes,
                 self._fresh,
             )

@@ -7,9 +7,8 @@ from operator import iadd
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
+from parity.solver import grouped
 from parity.solver.kernels import L1, L2, LOWER, UPPER
-from parity.solver.kernels.factored import UNFACTORED, Factored, is_quicker
-from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import gram
 from parity.solver.pieces import Piece, Pieces
 from parity.solver.quadratic import Quadratic
@@ -89,24 +88,34 @@ class Restricted:
         return self.family.grouped and lam > 0 and bool(self.terms[L1].any())
 
     def quadratic(
-        self, hessian: Array, at: Array, start: Array, lambdas: Array, damping: Array | float = 0
+        self, hessian: Array, start: Array, lambdas: Array, damping: Array | float = 0
     ) -> Quadratic:
-        """The penalised model with the `hessian` at one point, (1, m), which it overwrites."""
+        """The penalised model with this `hessian`, which it overwrites."""
         diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
         diagonal += damping
-        sizes, factored = None, UNFACTORED
+        sizes = None
         if self.has_groups(lambdas[0]):
-            sizes, pins = self.scaled.size[:, 0].copy(), self._pin_shifts(hessian)
-            n = self.scaled.problem.n
-            if not self._sparse and is_quicker(n, len(pins), len(hessian)):
-                unit = np.eye(len(sizes))[..., None]
-                weights = self.family.hessian_times(self.eta(at), unit.repeat(n, axis=2))
-                own = pins + np.broadcast_to(damping, len(hessian)).reshape(len(sizes), -1) * unit
-                factored = Factored(self.rows[: len(pins)], aligned(weights * -self.factor), own)
-        return Quadratic(hessian, self.terms, start, len(lambdas), sizes, factored)
+            sizes = self.scaled.size[:, 0].copy()
+            self._pin_shifts(hessian)
+        return Quadratic(hessian, self.terms, start, len(lambdas), sizes)
 
-    def _pin_shifts(self, hessian: Array) -> Array:
-        """Add curvature against raising a column's coefficients for all classes alike; return it.
+    @np.errstate(all="ignore")
+    def grouped(self, at: Array, single: bool = False, damping: float = 0.0) -> grouped.Grouped:
+        """The model with groups, and the Hessian at one point, (1, m)."""
+        k, n, terms = self._shape[0], self.scaled.problem.n, self.terms
+        if self._sparse or terms.shape[1] * (1 + n / 8000) < n / 2:
+            hessian = grouped.dense(self.hessian(at, single), k, damping)
+        else:  # products with z cost less than forming it and reading it
+            weights = self.family.hessian_times(
+                self.eta(at), np.eye(k)[..., None].repeat(n, axis=2)
+            )
+            hessian = grouped.factored(
+                self.rows[: terms.shape[1] // k], weights * -self.factor, damping
+            )
+        return grouped.Grouped(*hessian, terms.reshape(4, k, -1), self.scaled.size[:, 0])
+
+    def _pin_shifts(self, hessian: Array) -> None:
+        """Add curvature against raising a column's coefficients for all classes alike.
 
         The loss has none. Without limits, the group penalty never moves that way, so no step is
         changed, but the Hessian is no longer singular.
@@ -116,7 +125,6 @@ class Restricted:
         free = np.isinf(self.terms[LOWER:, : blocks.shape[1]]).all(axis=0)
         pins = free * np.einsum("kjkj->j", blocks) / k**2
         np.einsum("kjlj->klj", blocks)[...] += pins
-        return pins
 
     @np.errstate(all="ignore")
     def hessian(self, at: Array, single: bool = False) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from parity.model.arrays import Array
 from parity.solver.condensed import Condensed
+from parity.solver.grouped import Grouped
 from parity.solver.kernels import anderson
 from parity.solver.quadratic import Minima, Quadratic
 
@@ -28,7 +29,7 @@ class Step(NamedTuple):
 
 
 def shared_steps(
-    core: Quadratic | Condensed,
+    core: Quadratic | Condensed | Grouped,
     lambdas: Array,
     points: Array,
     pulls_at: Callable[[Array, bool], Array],

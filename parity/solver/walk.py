@@ -50,7 +50,8 @@ class _Screen:
             everything.shape,
         )
         self._count, self._free = np.count_nonzero(self._usable), scaled.unpenalised
-        self._l1 = scaled.terms[L1, 0]
+        # The norm of several pulls strays less from its trend than one pull does.
+        self._near = _NEAR * scaled.terms[L1, 0] / (scaled.problem.k**0.75 if self._grouped else 1)
         #: True once so many columns have been needed that screening is no longer worth its cost.
         self.full = False
 
@@ -77,7 +78,7 @@ class _Screen:
 
     def _widened(self, chosen: Mask, margins: Array, lam: float) -> Mask:
         """Add those whose margin is negative or nearly so, the worst first if there are many."""
-        wanted = np.flatnonzero((margins < self._l1 * (_NEAR * lam)) & self._usable & ~chosen)
+        wanted = np.flatnonzero((margins < self._near * lam) & self._usable & ~chosen)
         size = int(np.count_nonzero(chosen))
         if len(wanted) > (room := 128 + 2 * size):
             wanted = wanted[np.argpartition(margins.ravel()[wanted], room)[:room]]

@@ -12,7 +12,7 @@ import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
 from parity.solver import condensed, descent, dual, krylov, least_squares, pieces, ridge
-from parity.solver.kernels import groups, products
+from parity.solver.kernels import products
 from parity.solver.margins import Margins
 from parity.solver.scaled import Scaled
 from parity.solver.solve import solve
@@ -89,31 +89,6 @@ def test_screening_leaves_out_no_column_that_belongs(family, alpha):
     options = {"family": family, "alpha": alpha, "nlambda": 30}
     options["lower_limits"] = np.where(np.arange(400) % 3, -np.inf, 0)
     assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("family", ["mgaussian", "multinomial"])
-def test_wide_groups_apply_the_same_hessian_through_x(family, intercept, monkeypatch):
-    errors, minimise = [], groups.minimise
-
-    def watched(hessian, factors, *rest):
-        z, weights, own = factors
-        if z.size:
-            blocks = [[z @ z.T]]
-            if weights.size:
-                blocks = (z * weights[:, :, None]) @ z.T + own[..., None] * np.eye(len(z))
-            errors.append(np.abs(np.block([list(row) for row in blocks]) - hessian).max())
-        return minimise(hessian, factors, *rest)
-
-    monkeypatch.setattr(groups, "minimise", watched)
-    x, y = wide(family, n=37, p=700)
-    options = {"family": family, "alpha": 0.05, "nlambda": 20, "weights": np.arange(37) % 7}
-    options |= {"intercept": intercept, "upper_limits": np.where(np.arange(700) % 3, np.inf, 0.01)}
-    if family == "multinomial":
-        options["type_multinomial"] = "grouped"
-    monkeypatch.setattr(descent, "_budget", lambda *_: 0.0)
-    assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
-    assert errors and max(errors) < 1e-12
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.solver.kernels import L1, L2, LOWER, UPPER, factored, inlined, part, triangular
+from parity.solver.kernels import L1, L2, LOWER, UPPER, inlined, part, triangular
 from parity.solver.kernels.lanes import WIDTH, flat, load, spread, store
 from parity.solver.kernels.products import accumulate
 
@@ -23,7 +23,6 @@ class Lane(NamedTuple):
     """The problem at one lambda, and the method's progress on it."""
 
     hessian: Array
-    factors: factored.Factored  # of the same H, if that is quicker to apply
     bounds: Array  # (w,), on the curvature of H within each group
     terms: Array
     sizes: Array
@@ -31,7 +30,6 @@ class Lane(NamedTuple):
     b: Array
     pull: Array
     scratch: Array
-    by_row: Array  # scratch space for `factors`
 
 
 @part
@@ -39,9 +37,7 @@ def times(lane: Lane, table: int) -> None:
     """IMAGE = H · table."""
     vector, image, size = lane.scratch[table], lane.scratch[IMAGE], len(lane.hessian)
     image[:] = 0.0
-    if len(lane.factors.rows):
-        factored.add_times(lane.factors, vector, image, lane.by_row)
-    elif size < lane.b.size:
+    if size < lane.b.size:
         accumulate(vector, lane.hessian, image, 0, size)
     else:
         triangular.add_product(flat(image, size), 1.0, flat(vector, size), lane.hessian)

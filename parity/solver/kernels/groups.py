@@ -23,7 +23,6 @@ from parity.solver.kernels import (
     part,
     triangular,
 )
-from parity.solver.kernels.factored import Factored
 from parity.solver.kernels.group_penalty import clip, prox
 from parity.solver.kernels.group_step import (
     BY_GROUP,
@@ -40,49 +39,42 @@ from parity.solver.kernels.lanes import flat
 @kernel
 def minimise(
     hessian: Array,
-    factors: Factored,
     terms: Array,
     lambdas: Array,
     origins: Array,
     pulls: Array,
     out: Array,
-    slack: float,
     sizes: Array,
     chained: bool,
 ) -> Array:
     """Solve at each of B lambdas. `out` (B, K, w) holds the starting points, then the solutions.
 
     If `chained`, each lambda starts from the solution before it instead. b₀ and g₀ have B rows or
-    one. The share `slack` of the starting violation may be left, and output k's counts relative to
-    `sizes[k]`. Returns (B, Kw + 2): the quadratic's pull at each solution, the largest violation,
+    one. Output k's violation counts relative to `sizes[k]`.
+    Returns (B, Kw + 2): the quadratic's pull at each solution, the largest violation,
     and the least curvature met.
     """
     count, outputs, w = out.shape
     size = outputs * w
     report, bounds, group = np.empty((count, size + 2)), np.empty(w), np.empty(outputs)
     scratch = np.zeros((BY_GROUP + 1, (outputs + 3) // 4 * 4, w))
-    by_row = np.empty((2, scratch.shape[1], factors.rows.shape[1]))
     _bound(hessian, bounds)
     for i in range(count):
         origin, pull = i % len(origins), report[i, :size].reshape(outputs, w)
-        lane = Lane(
-            hessian, factors, bounds, terms, sizes, lambdas[i], out[i], pull, scratch, by_row
-        )
+        lane = Lane(hessian, bounds, terms, sizes, lambdas[i], out[i], pull, scratch)
         if chained and i > 0:
             triangular.copy(flat(out[i], size), flat(out[i - 1], size), 0, size)
-        worst, allowed, least, blocked = np.inf, 0.0, 1.0, True
-        for turn in range(40 if slack else 200 + 5 * w):
-            if turn == 0 or worst < 1e-7 * (not slack):  # afresh, so that no rounding builds up
+        worst, least, blocked = np.inf, 1.0, True
+        for turn in range(200 + 5 * w):
+            if turn == 0 or worst < 1e-7:  # afresh, so that no rounding builds up
                 _update_pull(lane, origins[origin], pulls[origin])
             worst, rounding = _violation(lane, group)
-            if turn == 0:
-                allowed = slack * worst
-            elif not max(allowed, rounding) < worst < np.inf:
+            if turn > 0 and not rounding < worst < np.inf:
                 break
             if not blocked:
                 _sweep(lane, group, worst / 2 if turn > 8 else 1e-14)
             m = group_step.prepare(lane)
-            accuracy = max(rounding / 4, allowed / 2, worst * min(0.05, np.sqrt(worst)))
+            accuracy = max(rounding / 4, worst * min(0.05, np.sqrt(worst)))
             limit = min(8 + m * m // (6 * max(len(hessian), 1)), 2 * m + 2)
             if not group_step.iterative(lane, limit, accuracy):
                 group_step.direct(lane, np.empty(m, np.int64), np.empty((m, m)), np.empty(m))

@@ -178,6 +178,30 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each of four values, in a third of the steps."""
+    four = types.UniTuple(a.dtype, 4)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def folded(left: Any, right: Any, run: int, size: int) -> Any:
+            """Of the two side by side, each `run` lanes plus the next."""
+            firsts = [i // run * 2 * run + i % run for i in range(size)]
+            picks = (ir.VectorType(_INT, size)([i + up for i in firsts]) for up in (0, run))
+            return builder.fadd(*(builder.shuffle_vector(left, right, pick) for pick in picks))
+
+        size = a.count
+        first, second = (folded(values[i], values[i + 1], size // 2, size) for i in (0, 2))
+        sums = folded(first, second, size // 4, size)
+        while size > 4:
+            size //= 2
+            sums = folded(sums, sums, size // 4, size)
+        lanes = [builder.extract_element(sums, _INT(i)) for i in range(4)]
+        return context.make_tuple(builder, four, lanes)
+
+    return four(a, b, c, d), emit
+
+
+@intrinsic
 def largest(_: Any, value: Any) -> Any:
     """The greatest of the lanes."""
 
@@ -259,6 +283,10 @@ def larger(left: Any, right: Any) -> Any:
     """The greater in each lane. Only kernels can call it."""
 
 
+def above(left: Any, right: Any) -> Any:
+    """1 in each lane where the first is greater, and otherwise 0. Only kernels can call it."""
+
+
 def _define(function: Any, emit: Callable[..., Any]) -> None:
     def result(a: Any, b: Any) -> Any:
         lanes, other = (a, b) if isinstance(a, Lanes) else (b, a)
@@ -284,3 +312,4 @@ for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fd
     _define(getattr(operator, _name), lambda b, x, y, op=_code: getattr(b, op)(x, y, flags=_FAST))
 _define(smaller, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 _define(larger, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+_define(above, lambda b, x, y: b.uitofp(b.fcmp_ordered(">", x, y), x.type))

@@ -145,8 +145,8 @@ def _tile(
         ahead = j + (16 + i % 8 // 2) * width(out)  # the first two tiles of rows fetch half each
         prefetch(matrix[k], ahead)
         prefetch(matrix[k], ahead + width(out))
-        a, b = _plus(a, r0[k], run), _plus(b, r1[k], run)
-        c, d = _plus(c, r2[k], run), _plus(d, r3[k], run)
+        a, b = plus(a, r0[k], run), plus(b, r1[k], run)
+        c, d = plus(c, r2[k], run), plus(d, r3[k], run)
     _store_run(out[i], j, stop, a)
     _store_run(out[i + 1], j, stop, b)
     _store_run(out[i + 2], j, stop, c)
@@ -172,12 +172,12 @@ def _dots(
     a = b = c = d = (zero(out), zero(out), zero(out), zero(out))
     for k in range(0, size - step + 1, step):
         prefetch(right[0], k + (4 + i % 16 // 4) * matrix.shape[1])
-        a, b, c, d = _plus_each(
+        a, b, c, d = plus_each(
             (a, b, c, d), _load_each(left, k, k + step), _load_each(right, k, k + step)
         )
     if size % step:
         k = size - size % step
-        a, b, c, d = _plus_each((a, b, c, d), _load_each(left, k, size), _load_each(right, k, size))
+        a, b, c, d = plus_each((a, b, c, d), _load_each(left, k, size), _load_each(right, k, size))
     for q in range(4):
         if j + q <= last:
             out[0, j + q] += total(a[q])
@@ -187,7 +187,7 @@ def _dots(
 
 
 @inlined
-def _plus(sums: Any, factor: Any, four: Any) -> Any:
+def plus(sums: Any, factor: Any, four: Any) -> Any:
     return (
         sums[0] + factor * four[0],
         sums[1] + factor * four[1],
@@ -197,12 +197,12 @@ def _plus(sums: Any, factor: Any, four: Any) -> Any:
 
 
 @inlined
-def _plus_each(sums: Any, left: Any, right: Any) -> Any:
+def plus_each(sums: Any, left: Any, right: Any) -> Any:
     return (
-        _plus(sums[0], left[0], right),
-        _plus(sums[1], left[1], right),
-        _plus(sums[2], left[2], right),
-        _plus(sums[3], left[3], right),
+        plus(sums[0], left[0], right),
+        plus(sums[1], left[1], right),
+        plus(sums[2], left[2], right),
+        plus(sums[3], left[3], right),
     )
 
 

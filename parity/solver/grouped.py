@@ -1,0 +1,130 @@
+"""Quadratic models with the group penalty, whose Hessian is good to single precision."""
+
+from typing import Any
+
+import numpy as np
+
+from parity.model.arrays import Array
+from parity.solver.kernels import L1, LOWER, conjugate, group_model, semismooth
+from parity.solver.kernels.group_products import RUN, Hessian
+from parity.solver.kernels.lanes import aligned
+from parity.solver.quadratic import Minima
+from parity.solver.scaled import not_certified
+
+#: With more coordinates than this, there is no room for a Cholesky factor to fall back on.
+_LARGEST = 16_000
+_UNWEIGHTED = aligned(None, (0, 0, 0), np.float32)
+
+
+class Grouped:
+    """A `Quadratic` with groups, whose steps must be repeated. Each starts from its origin.
+
+    A lambda that would be quicker with a Cholesky factor is reported with an infinite violation,
+    and so are those after it.
+    """
+
+    def __init__(self, hessian: Hessian, diagonal: Array, terms: Array, sizes: Array) -> None:
+        """H's `diagonal` is (w,), `terms` (4, K, w) and `sizes` (K,)."""
+        _, k, w = terms.shape
+        limited, side = np.isfinite(terms[LOWER:, 0]).any(axis=0), _whole(w)
+        self._eagerness = np.divide(
+            ~limited, terms[L1, 0] ** 2, out=np.zeros(w), where=terms[L1, 0] > 1e-100
+        )
+        terms, diagonal = _padded(terms, (4, k, side), float), _padded(diagonal, (side,), float)
+        terms[L1, :, w:] = diagonal[w:] = 1.0
+        self._model = group_model.Model(
+            terms, np.maximum(diagonal, 1e-12), np.flatnonzero(limited),
+            _padded(~limited * (hessian.softmax / k), (side,), float), 1 / sizes,
+            aligned(0.0, (group_model.TABLES, k, side)), aligned(0.0, (conjugate.ROWS, side)),
+            np.empty(k),
+        )  # fmt: skip
+        tables, rows, room = (
+            aligned(0.0, shape, np.float32)
+            for shape in (
+                (conjugate.TABLES, k, side),
+                (conjugate.ROWS, side),
+                (3, k, max(hessian.matrix.shape[1] * hessian.factored, side)),
+            )
+        )
+        picks, scales = np.arange(2 * side) % side, aligned(1 / sizes, dtype=np.float32)
+        self._system = conjugate.System(hessian, tables, rows, room, picks.reshape(2, -1), scales)
+        self._shape = k, w
+        # About what a few steps with a Cholesky factor would cost.
+        self._budget = min(1000 + 6 * (k * w) ** 3 // (k * hessian.matrix.size + 20_000), 30_000)
+        #: About how many times its violation a point is from the optimum.
+        self.gain = semismooth.LEAST_GAIN
+        #: How many products with H it has made.
+        self.products = 0
+
+    def slack(self, last: bool) -> float:
+        """The share of its violation that a step may leave, where H is not exact either."""
+        return 0.02
+
+    def minimise(
+        self,
+        lambdas: Array,
+        origins: Array,
+        pulls: Array,
+        slack: float,
+        near: float = 3e-11,
+        chained: bool = False,
+    ) -> Minima:
+        """As `Quadratic.minimise`, but a point that is `near` the optimum need not move.
+
+        If `chained`, each lambda starts from the trend of the solutions before it.
+        """
+        points, report = origins.copy(), np.ones((len(origins), origins.shape[1] + 2))
+        report[:, :-2], report[:, -2] = pulls, np.inf
+        shape = len(origins), *self._shape
+        origins, pulls = (np.ascontiguousarray(a).reshape(shape) for a in (origins, pulls))
+        top = self._entry(origins[0], pulls[0])
+        self.gain, spent = semismooth.minimise(
+            self._model, self._system, lambdas.copy(), origins, pulls, chained, top, slack,
+            near, self._budget, self.gain, points.reshape(shape), report,
+        )  # fmt: skip
+        self.products += spent
+        if report[0, -2] == np.inf and points.shape[1] > _LARGEST:
+            raise not_certified(lambdas[0])
+        return Minima(points, report)
+
+    def _entry(self, point: Array, pull: Array) -> float:
+        """The lambda above which only a few more groups would enter, of those without limits."""
+        zero = ~point.any(axis=0)
+        few = 16 + (self._shape[1] - np.count_nonzero(zero)) // 2
+        if np.count_nonzero(zero) <= few:
+            return 0.0
+        squares = np.einsum("kj,kj->j", pull, pull) * zero * self._eagerness
+        return float(np.sqrt(np.partition(squares, -few)[-few]))
+
+
+def dense(matrix: Array, classes: int = 0, damping: float = 0.0) -> tuple[Hessian, Array]:
+    """H and its diagonal, from a matrix for each output or one for all the `classes`."""
+    k, kept = max(classes, 1), max(classes - 1, 1)
+    w = len(matrix) // k
+    parts = _padded(matrix.reshape(k, w, k, w)[:kept, :, :kept], (kept, _whole(w)) * 2)
+    hessian = Hessian(parts.reshape(kept * _whole(w), -1), False, k > 1, _UNWEIGHTED, damping)
+    return hessian, matrix.diagonal().reshape(k, w).mean(axis=0) + damping
+
+
+def factored(
+    rows: Array, weights: Array | None = None, damping: float = 0.0
+) -> tuple[Hessian, Array]:
+    """H and its diagonal, from Z (w, n) and, for a softmax, each row's Hessian (K, K, n)."""
+    w, n = rows.shape
+    z = _padded(rows, (_whole(w), _whole(n)))
+    if weights is None:
+        return Hessian(z, True, False, _UNWEIGHTED, damping), np.vecdot(z, z)[:w] + damping
+    k = len(weights)
+    mix = _padded(weights[:-1, :-1], (k - 1, k - 1, _whole(n)))
+    diagonal = np.square(z[:w, :n]) @ (weights.trace() / k).astype(np.float32)
+    return Hessian(z, True, True, mix, damping), diagonal + damping
+
+
+def _whole(count: int) -> int:
+    return -(-count // RUN) * RUN
+
+
+def _padded(values: Array, shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+    room = aligned(0.0, shape, dtype)
+    room[tuple(map(slice, values.shape))] = values
+    return room

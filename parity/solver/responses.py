@@ -1,0 +1,113 @@
+"""The engine for least squares with several responses, and so with the group penalty."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parity.model.arrays import Array, Mask
+from parity.solver import grouped, variational
+from parity.solver.dense_design import DenseDesign
+from parity.solver.kernels.products import multiply
+from parity.solver.kernels.tableau_step import LANES
+from parity.solver.least_squares import LeastSquares, Sums
+from parity.solver.scaled import Attempt, Block, Scaled
+from parity.solver.working_set import WorkingSet
+
+#: How near the optimum the coefficients must be, unless rounding hides that.
+_NEAR = 5e-10
+#: How near they are taken: roughly, which is as far as one step in single precision can go; then
+#: finely, or on a small working set as far as rounding allows.
+_ROUGH, _FINE, _FINEST = 1e-6, 3e-10, 2e-13
+
+
+class Responses(LeastSquares):
+    """Steps in single precision, from pulls in double. From the first lambda that these fail on,
+    the exact core takes over."""
+
+    def __init__(self, scaled: Scaled, sums: Sums | None = None) -> None:
+        super().__init__(scaled, sums)
+        self._core: grouped.Grouped | None = None
+        self._wide: WorkingSet | None = None
+        self._rows: Array | None = None  # Z, with the roots of the weights, in place of Z Zᵀ
+        self._effort = 0.0  # products for each lambda, when conjugate gradients last did it all
+
+    def span(self, lambdas: Array, before: Block) -> int:
+        return super().span(lambdas, before) if self.whole else 8
+
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+        if self._coarse and chosen.any():
+            block = self._stepped(self._core_on(chosen[0]), lambdas, before)
+            if len(block.lambdas):
+                yield Attempt(block, lambda: self._residuals(block))
+                return
+            self._coarse = False
+        if self._rows is not None:
+            self._chosen = self._rows = self._wide = None
+        self._core = None
+        yield from super().solve(chosen, lambdas, before)
+
+    def _core_on(self, chosen: Mask) -> grouped.Grouped:
+        if self._core and self._chosen is not None and (chosen == self._chosen).all():
+            return self._core
+        gain, design = self._core.gain if self._core else 0.0, self._scaled.design
+        self._core = self._rows = None
+        if isinstance(design, DenseDesign) and chosen.sum() > max(1.7 * len(self._w), 128):
+            self._wide = self._wide or WorkingSet(design, [slice(None)], [np.float64])
+            self._wide.hold(chosen)
+            self._chosen, self._columns = chosen.copy(), self._wide.columns
+            rows = self._wide.pieces()[0][:-1]
+            self._design = DenseDesign(rows.T, np.zeros(len(rows)), np.ones(len(rows)))
+            self._rows = rows * np.sqrt(self._w)
+            hessian = grouped.factored(self._rows)
+        else:
+            self._restrict(chosen.copy())
+            hessian = grouped.dense(self._gram)
+        terms = self._scaled.terms[..., self._columns]
+        self._core = grouped.Grouped(*hessian, terms, self._scaled.size[:, 0])
+        self._core.gain = gain
+        return self._core
+
+    def _stepped(self, core: grouped.Grouped, lambdas: Array, before: Block) -> Block:
+        """The solutions at as many of the first lambdas as converge."""
+        sizes, spent = self._scaled.size.repeat(len(self._columns)), core.products
+        fine = _FINE if len(self._columns) > 100 else _FINEST
+        guesses = self._scaled.guess(before.on(self._columns), lambdas).slopes
+        improved = self._improved(lambdas, guesses)
+        points, rough = improved.reshape(len(lambdas), -1), improved is guesses
+        pulls = self._pulls(points)
+        for _ in range(6):
+            near = _ROUGH if rough else fine
+            found = core.minimise(lambdas[: len(points)], points, pulls, 0.0, near, rough)
+            if not np.array_equal(points, found.points):
+                points, pulls = found.points, self._pulls(found.points)
+            left = found.violations + (np.abs(pulls - found.pulls) / sizes).max(axis=1)
+            rounding = np.minimum(2e-14 * (1 + (np.abs(points) / sizes).max(axis=1)), 1e-11)
+            count = _leading(left <= np.maximum(_NEAR * found.pivots, rounding))
+            reached = _leading(left < np.inf)
+            if not reached or (count == reached and not rough):
+                break
+            points, pulls, rough = points[:reached], pulls[:reached], False
+        if improved is guesses:
+            self._effort = (core.products - spent) / len(lambdas)
+        return self._block(lambdas[:count], points[:count], pulls[:count])
+
+    def _improved(self, lambdas: Array, guesses: Array) -> Array:
+        """The variational form's answer, once conjugate gradients have grown dearer than it."""
+        if self._rows is None or len(lambdas) > LANES or lambdas[-1] <= lambdas[0] / 2:
+            return guesses
+        terms, target = self._scaled.terms[:, 0, self._columns], self._target * np.sqrt(self._w)
+        if self._effort < variational.cost(terms, guesses, len(self._w)):
+            return guesses
+        return variational.improved(self._rows, target, terms, lambdas, guesses, _FINE)
+
+    def _pulls(self, points: Array) -> Array:
+        slopes = points.reshape(-1, len(self._columns))
+        if self._rows is None:
+            falls = multiply(slopes, self._gram)
+        else:
+            falls = multiply(multiply(slopes, self._rows), self._rows.T)
+        return self._pull[:, self._columns].ravel() - falls.reshape(points.shape)
+
+
+def _leading(good: Mask) -> int:
+    return len(good) if good.all() else int(good.argmin())
