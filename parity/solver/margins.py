@@ -37,16 +37,17 @@ class Margins:
         self._scaled, w = scaled, scaled.problem.family.w
         self._inverse_w = np.divide(1, w, out=np.zeros_like(w), where=w > 0)
         self._design, self._rounding = _coarse(scaled) if lambdas > 20 else (scaled.design, 0.0)
-        # The pull at the latest lambda, and its slope in lambda.
-        self._pull, self._slope, self._lam = pull, 0.0, 0.0
+        # Two recent lambdas, each with its residuals' products with x and their sums.
+        self._trend = [(0.0, pull * scaled.design.spread, np.zeros(len(pull)))] * 2
         self._latest: _Pass | None = None
 
     def expected(self, lambdas: Array) -> Array:
         """At the last lambda of the next block, if the pulls keep their trend."""
-        self._latest, p = None, self._pull.shape[1]
-        pull = self._pull + self._slope * (lambdas[-1] - self._lam)
-        given = np.zeros((1, len(pull))), np.zeros(p), np.ones(p), self._scaled.terms
-        return least_margins(pull[None], *given, lambdas[-1:].copy(), self._grouped)
+        self._latest = None
+        (first, *before), (last, *latest) = self._trend
+        ahead = float((lambdas[-1] - last) / (last - first)) if last < 0.999 * first else 0.0
+        products, sums = ((b + ahead * (b - a))[None] for a, b in zip(before, latest, strict=True))
+        return self._least(self._design, products.astype(self._design.x.dtype), sums, lambdas[-1:])
 
     def at(self, lambdas: Array, residuals: Array, outside: Mask) -> Array:
         """For residuals (B, K, n). If any of those `outside` is negative, one truly is."""
@@ -61,30 +62,35 @@ class Margins:
             return margins
         return self._confirmed(lambdas, residuals, margins, _within(margins, error, outside))
 
-    @property
-    def _grouped(self) -> bool:
-        return self._scaled.problem.family.grouped
-
     def _pass(self, lambdas: Array, residuals: Array) -> _Pass:
         design, sums = self._design, residuals.sum(axis=2)
         products = design.products(residuals.astype(design.x.dtype, copy=False))
-        ends = [len(lambdas) - 1 - len(lambdas) // 3, -1]
-        back, self._pull = (products[ends] - sums[ends, :, None] * design.centre) / design.spread
-        span, self._lam = lambdas[-1] - lambdas[ends[0]], lambdas[-1]
-        self._slope = (self._pull - back) / span if span else 0.0
-        given = sums, design.centre, design.spread, self._scaled.terms, lambdas.copy()
-        margins = least_margins(products, *given, self._grouped)
+        back = len(lambdas) - 1 - len(lambdas) // 3
+        self._trend = [(lambdas[i], products[i].copy(), sums[i]) for i in (back, -1)]
+        margins = self._least(design, products, sums, lambdas)
         return _Pass(residuals, margins, self._rounding and self._rounding * self._norm(residuals))
 
     def _confirmed(self, lambdas: Array, residuals: Array, margins: Array, some: Index) -> Array:
         """The margins, with those of some columns found afresh in double precision."""
         if len(some):
             design, margins = self._scaled.design.subset(some), margins.copy()
-            margins[:, some] = least_margins(
-                design.products(residuals), residuals.sum(axis=2), design.centre, design.spread,
-                self._scaled.terms.take(some, axis=2), lambdas.copy(), self._grouped,
-            )  # fmt: skip
+            products, sums = design.products(residuals), residuals.sum(axis=2)
+            margins[:, some] = self._least(design, products, sums, lambdas, some)
         return margins
+
+    def _least(
+        self,
+        design: Design,
+        products: Array,
+        sums: Array,
+        lambdas: Array,
+        some: Index | None = None,
+    ) -> Array:
+        terms, grouped = self._scaled.terms, self._scaled.problem.family.grouped
+        terms = terms if some is None else terms.take(some, axis=2)
+        return least_margins(
+            products, sums, design.centre, design.spread, terms, lambdas.copy(), grouped
+        )
 
     def _norm(self, residuals: Array) -> float:
         """The largest pull that these could have on a standardised column."""
@@ -92,7 +98,7 @@ class Margins:
 
 
 def _within(margins: Array, reach: float, outside: Mask) -> Index:
-    return np.flatnonzero((~(margins >= reach) & outside).any(axis=0))
+    return np.logical_or.reduce(outside > (margins >= reach)).nonzero()[0]
 
 
 def _coarse(scaled: Scaled) -> tuple[Design, float]:

@@ -45,11 +45,9 @@ class _Screen:
 
     def __init__(self, scaled: Scaled, margins: Margins, everything: Mask) -> None:
         self._margins, self._grouped = margins, scaled.problem.family.grouped
-        self._usable, self._shape = (
-            everything[:1] if self._grouped else everything,
-            everything.shape,
-        )
-        self._count, self._free = np.count_nonzero(self._usable), scaled.unpenalised
+        self._usable = everything[:1] if self._grouped else everything
+        self._copies = len(everything) // len(self._usable)
+        self._count, self._free = np.count_nonzero(self._usable), self._usable & scaled.unpenalised
         # The norm of several pulls strays less from its trend than one pull does.
         self._near = _NEAR * scaled.terms[L1, 0] / (scaled.problem.k**0.75 if self._grouped else 1)
         #: True once so many columns have been needed that screening is no longer worth its cost.
@@ -60,7 +58,7 @@ class _Screen:
         lam, retried = lambdas[-1], False
         chosen = self._widened(self._active(before[-1:]), self._margins.expected(lambdas), lam)
         while True:
-            for attempt in engine.solve(np.broadcast_to(chosen, self._shape), lambdas, before):
+            for attempt in engine.solve(chosen.repeat(self._copies, axis=0), lambdas, before):
                 block, margins = attempt.block, self._violated(attempt, chosen)
                 if margins is not None:
                     break
@@ -71,14 +69,16 @@ class _Screen:
             before, lambdas, retried = block, block.lambdas, True
 
     def _active(self, block: Block) -> Mask:
-        active = np.zeros_like(self._usable)
+        active = self._free.copy()
         nonzero = block.slopes.any(axis=0)
-        active[:, block.columns] = nonzero.any(axis=0) if self._grouped else nonzero
-        return active | self._free
+        active[:, block.columns] |= nonzero.any(axis=0) if self._grouped else nonzero
+        return active
 
     def _widened(self, chosen: Mask, margins: Array, lam: float) -> Mask:
         """Add those whose margin is negative or nearly so, the worst first if there are many."""
-        wanted = np.flatnonzero((margins < self._near * lam) & self._usable & ~chosen)
+        wanted = (
+            ((margins < self._near * lam) & self._usable & ~chosen).ravel().nonzero()[0]
+        )
         size = int(np.count_nonzero(chosen))
         if len(wanted) > (room := 128 + 2 * size):
             wanted = wanted[np.argpartition(margins.ravel()[wanted], room)[:room]]
