@@ -7,12 +7,13 @@ leaves a small and well-conditioned problem in the rest, and no lambda needs a f
 import numpy as np
 
 from parity.model.arrays import Array, Mask
-from parity.solver.kernels import L1, L2, LOWER, UPPER, tableau
+from parity.solver.elimination import Elimination
+from parity.solver.kernels import L1, LOWER, UPPER, tableau_step
 from parity.solver.kernels.lanes import aligned
-from parity.solver.kernels.tableau import OPEN, SWEPT, TILE, ZERO
-from parity.solver.kernels.tableau_step import LANES, step
 from parity.solver.quadratic import Minima
 
+#: This share of its diagonal keeps a Hessian positive definite, despite single precision.
+DAMPING = 3e-6
 #: Sweeps of a block's first steps, after which what has proved steady is swept out too.
 _BRIEF = 8
 _SWEEPS = 300
@@ -24,53 +25,52 @@ _KEPT, _LEFT_OUT = 0.3, 0.05
 class Condensed:
     """A `Quadratic` without groups whose H is good to a few digits, so its steps must be repeated.
 
-    It takes up to 16 lambdas, which share the ridge term's curvature at `lam`.
+    It takes up to 16 lambdas, which share the curvature of the ridge term at one.
     """
 
-    def __init__(self, hessian: Array, terms: Array, lam: float) -> None:
-        m = len(hessian)
-        side = -(-m // TILE) * TILE
-        table = aligned(0.0, (side, side + LANES), np.float32)  # whose rows share no cache set
-        roles = np.full(m, ZERO, np.int8)
-        self._tableau = tableau.Tableau(table, np.empty(m), roles, np.ascontiguousarray(terms))
-        tableau.fill(self._tableau, hessian, lam * terms[L2])
-        self._least = 0.05
-
-    def start(self, points: Array) -> None:
-        """Get ready for a block of lambdas whose first origins are these, (B, m)."""
-        self._assign(_steady(self._tableau.terms, points), np.any(points, axis=0))
-        self._fresh = True
+    def __init__(self, hessian: Elimination, terms: Array, points: Array) -> None:
+        """`points` (B, m) are the first origins."""
+        self._hessian, self._terms, self._fresh = hessian, np.ascontiguousarray(terms), True
+        self._assign(_steady(terms, points), np.logical_or.reduce(points))
 
     def slack(self, last: bool) -> float:
         return 5e-4 if last else 0.01
 
     def minimise(self, lambdas: Array, origins: Array, pulls: Array, slack: float) -> Minima:
-        lambdas, (_, scales, roles, terms) = lambdas.copy(), self._tableau
+        hessian, lambdas = self._hessian, lambdas.copy()
         for turn in range(20):
             limit = _BRIEF if self._fresh and turn < 2 else _SWEEPS
-            points, report, room, sweeps = step(
-                self._tableau, lambdas, origins, pulls, slack, limit
+            model = tableau_step.Model(
+                self._terms, hessian.scales, hessian.swept, self._opened, lambdas, origins, pulls
             )
+            moves = tableau_step.excess(model)
+            falls = hessian.times(moves)
+            left, sweeps = tableau_step.descend(model, self._block, falls, moves, slack, limit)
+            falls += hessian.times(moves)
+            points, report, room, holds = tableau_step.complete(model, moves, falls)
             slow = sweeps == _BRIEF == limit
-            if not slow and not ((room <= 0) & (roles != OPEN)).any():
+            if holds and not slow:
                 break
-            kept = (roles == SWEPT) & (room > _KEPT)
-            sure = kept | (roles == OPEN) & _steady(terms, points) if slow else kept
-            self._assign(sure, (room < _LEFT_OUT) | points.any(axis=0))
-            origins, pulls = points, report[:, :-2].copy()
-        else:
-            report[:, -2] = np.inf
+            swept = hessian.swept & (room > _KEPT)
+            if slow:
+                swept |= ~hessian.swept & _steady(self._terms, points)
+            self._assign(swept, (room < _LEFT_OUT) | points.any(axis=0))
+            origins, pulls, left = points, report[:, :-2].copy(), np.inf
         self._fresh = False
-        report[:, -2] /= scales.min()
-        report[:, -1] = self._least / max(scales.max(), 1) ** 2
+        report[:, -2:] = left * self._sizes[0], min(hessian.least, 0.05) * self._sizes[1]
         return Minima(points, report)
 
     def _assign(self, swept: Mask, moving: Mask) -> None:
-        roles = self._tableau.roles
-        pivots = (swept != (roles == SWEPT)).nonzero()[0]
-        if len(pivots):
-            self._least = min(self._least, tableau.pivot(self._tableau, pivots))
-        np.copyto(roles, np.where(moving, OPEN, ZERO), "unsafe", roles != SWEPT)
+        hessian = self._hessian
+        hessian.sweep(swept)
+        self._opened = opened = (moving & ~hessian.swept).nonzero()[0]
+        v = len(opened)
+        self._block = aligned(0.0, (v + -v % 8,) * 2, np.float32)
+        self._block[:v, :v] = hessian.block(opened)
+        diagonal = self._block.reshape(-1)[:: len(self._block) + 1]
+        diagonal[:] = np.maximum(diagonal, 0) + DAMPING
+        # What turns a violation and a curvature back from the scaled coordinates.
+        self._sizes = 1 / hessian.scales.min(), 1 / max(hessian.scales.max(), 1) ** 2
 
 
 def _steady(terms: Array, points: Array) -> Mask:

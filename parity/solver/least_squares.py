@@ -10,6 +10,7 @@ from parity.model.problem import Problem
 from parity.solver.condensed import Condensed
 from parity.solver.dense_design import DenseDesign
 from parity.solver.design import Design
+from parity.solver.elimination import Tableau
 from parity.solver.kernels import L1, L2
 from parity.solver.kernels.columns import regrouped
 from parity.solver.kernels.products import multiply
@@ -25,6 +26,8 @@ ACCURATE = 1e-11
 _DAMPING = 1e-10
 #: Below this many nonzero coefficients, one factor that follows the path is the quicker.
 _MANY = 350
+#: From this many columns, even a tall x is screened until an eighth of them are needed.
+_SCREENED = 1200
 
 
 class Sums(NamedTuple):
@@ -44,7 +47,8 @@ class LeastSquares:
         problem = scaled.problem
         self._scaled, self._w, self._known = scaled, problem.family.w, sums.gram if sums else None
         n, offset = problem.n, problem.options.offset
-        self.whole = takes_all_columns(problem)
+        self._tall = takes_all_columns(problem)
+        self.whole = self._tall and (problem.p < _SCREENED or problem.k > 1 or sums is not None)
         target = problem.y.reshape(n, -1).T - (0 if offset is None else offset.T)
         level = np.zeros(problem.k)
         for _ in range(2 * problem.intercept):  # the second pass takes off the rounding error
@@ -59,7 +63,7 @@ class LeastSquares:
         # What belongs to the working set of the latest solve.
         self._chosen: Mask | None = None
         self._held: WorkingSet | None = None
-        self._condensed: Condensed | None = None
+        self._tableau: Tableau | None = None
         self._gram = np.empty((0, 0))
         self._columns: Index
         self._design: Design
@@ -81,6 +85,8 @@ class LeastSquares:
         return len(lambdas) if self._scaled.problem.p <= 200 else 16
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+        if self._tall and not self.whole and 8 * np.count_nonzero(chosen[0]) > chosen.shape[1]:
+            self.whole, self._held, chosen = True, None, self._scaled.usable[None]
         if self._chosen is None or (chosen[0] != self._chosen).any():
             self._restrict(chosen[0].copy())
         columns = self._columns
@@ -104,7 +110,7 @@ class LeastSquares:
         return Block(lambdas, self._columns, points.reshape(count, *pull.shape), levels, loss)
 
     def _restrict(self, chosen: Mask) -> None:
-        self._chosen, self._condensed, design = chosen, None, self._scaled.design
+        self._chosen, self._tableau, design = chosen, None, self._scaled.design
         if self.whole or not isinstance(design, DenseDesign):
             self._columns = columns = chosen.nonzero()[0]
             self._design = design.subset(columns)
@@ -132,15 +138,11 @@ class LeastSquares:
         points = self._scaled.guess(before, lambdas).slopes[:, 0].copy()
         if np.count_nonzero((points[-1] != 0) | (terms[L1] == 0)) < max(_MANY, len(terms[L1]) / 8):
             return None
-        if self._condensed is None or terms[L2].any():
-            self._condensed = Condensed(self._gram, terms, lambdas[len(lambdas) // 2])
-        self._condensed.start(points)
+        if self._tableau is None or terms[L2].any():
+            self._tableau = Tableau(self._gram, lambdas[len(lambdas) // 2] * terms[L2])
+        core = Condensed(self._tableau, terms, points)
         *_, step = shared_steps(
-            self._condensed,
-            lambdas,
-            points,
-            lambda b, _: pull - multiply(b, self._gram),
-            ACCURATE / 2,
+            core, lambdas, points, lambda b, _: pull - multiply(b, self._gram), ACCURATE / 2
         )
         self._coarse = step.solved == len(lambdas)
         return step.found if self._coarse else None

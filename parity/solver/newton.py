@@ -11,10 +11,11 @@ import numpy as np
 
 from parity.errors import InputError
 from parity.model.arrays import Array, Mask
-from parity.solver.condensed import Condensed
+from parity.solver.condensed import DAMPING, Condensed
+from parity.solver.elimination import Tableau
 from parity.solver.grouped import Grouped
-from parity.solver.kernels import LOWER
-from parity.solver.kernels.tableau_step import DAMPING, LANES
+from parity.solver.kernels import L2, LOWER
+from parity.solver.kernels.tableau_step import LANES
 from parity.solver.pieces import Pieces
 from parity.solver.quadratic import Quadratic
 from parity.solver.restricted import Restricted
@@ -32,7 +33,7 @@ class Newton:
         self._scaled, problem = scaled, scaled.problem
         self.whole = problem.p <= max(32, min(128, problem.n // 8))
         self._restricted: Restricted | None = None
-        self._pieces = Pieces(scaled, streamed=True)
+        self._pieces = Pieces(scaled)
         self._coarse = True  # until steps in single precision have failed
         self._reach = 3.0  # the largest ratio of lambdas that may share a Hessian
 
@@ -106,9 +107,8 @@ class Newton:
         hessian = restricted.hessian(at, single)
         large = points.shape[1] > 200 or np.count_nonzero(points[-1]) > 64
         if large and self._coarse and not restricted.family.grouped:
-            core = Condensed(hessian, restricted.terms, lambdas[middle])
-            core.start(points)
-            return core
+            ridge = lambdas[middle] * restricted.terms[L2]
+            return Condensed(Tableau(hessian, ridge), restricted.terms, points)
         hessian = hessian.astype(np.float64, copy=False)
         damping = DAMPING * hessian.diagonal() * single
         return restricted.quadratic(hessian, points[0], lambdas, damping)

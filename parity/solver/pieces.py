@@ -89,11 +89,10 @@ class Pieces:
     A dense working set is copied in single precision, and in double too unless x is large and tall.
     """
 
-    def __init__(self, scaled: Scaled, streamed: bool) -> None:
-        """Unless `streamed`, there is one piece, in double precision."""
+    def __init__(self, scaled: Scaled) -> None:
         problem, design = scaled.problem, scaled.design
         family, n, p = problem.family, problem.n, problem.p
-        streamed = streamed and isinstance(design, DenseDesign)
+        streamed = isinstance(design, DenseDesign)
         #: True if there are also pieces in single precision.
         self.single = streamed and not family.grouped and n * p * problem.k >= SMALL
         height = max(_HEIGHT // problem.k, 4 * p) if streamed and family.by_row else n

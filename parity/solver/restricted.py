@@ -134,6 +134,13 @@ class Restricted:
         hessian *= -self.factor
         return hessian
 
+    def root(self, at: Array, single: bool) -> Array:
+        """R (m, n) in single precision, where R Rᵀ is the Hessian of a family with one output."""
+        ((piece, eta),) = self._etas(at, single)
+        roots = np.sqrt(piece.family.curvature(eta)[0, 0] * -self.factor).astype(np.float32)
+        root = aligned(None, (len(self._index), len(roots)), np.float32)
+        return np.multiply(piece.rows()[: len(root)], roots, out=root)
+
     def _hessian(self, piece: Piece, eta: Array) -> Array:
         outputs, columns = np.divmod(self._index, self._shape[1])
         if not self._sparse and len(columns):

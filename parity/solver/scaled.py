@@ -205,7 +205,7 @@ class Engine(Protocol):
     `before` holds the latest solutions on the path.
     """
 
-    #: True if it takes every column from the start.
+    #: True once it takes every column, which may be from the start.
     whole: bool
 
     def null(self) -> Null: ...

@@ -29,7 +29,7 @@ def walk(scaled: Scaled, engine: Engine, null: Null, lambdas: Array) -> Iterator
     )
     while len(lambdas):
         wanted = lambdas[: engine.span(lambdas, before)]
-        if screen is None or screen.full:
+        if screen is None or screen.full or engine.whole:
             *_, (before, _) = engine.solve(everything, wanted, before)
         else:
             before = screen.solve(engine, wanted, before)

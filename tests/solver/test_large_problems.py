@@ -11,7 +11,8 @@ from solver_examples import hard_problem, hard_response, worst_kkt
 import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
-from parity.solver import condensed, descent, dual, krylov, least_squares, pieces, ridge
+from parity.solver import condensed, crowded, descent, krylov, least_squares, pieces, ridge
+from parity.solver.dense_design import DenseDesign
 from parity.solver.kernels import products
 from parity.solver.margins import Margins
 from parity.solver.scaled import Scaled
@@ -104,16 +105,23 @@ def test_wide_ridge_needs_only_the_rotation(family, store, monkeypatch):
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
-def test_a_small_alpha_on_wide_data_is_solved_in_the_dual(family, monkeypatch):
-    attempts, follow = [], dual._follow
-    monkeypatch.setattr(dual, "_follow", lambda *a: attempts.append(follow(*a)) or attempts[-1])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
+def test_a_small_alpha_on_wide_data_needs_no_hessian_of_the_columns(family, monkeypatch):
+    sizes, engine = [], crowded.Crowded.__init__
+
+    def watched(self, scaled, other):
+        solve = other.solve
+        other.solve = lambda chosen, *rest: sizes.append(chosen.sum()) or solve(chosen, *rest)
+        engine(self, scaled, other)
+
+    monkeypatch.setattr(crowded.Crowded, "__init__", watched)
     x, y = wide(family, p=2500)
     options = {"family": family, "alpha": 0.001, "nlambda": 25, "weights": np.arange(40) % 7}
     options |= {"penalty_factor": np.arange(2500) > 0, "offset": np.arange(40) / 40}
     options["upper_limits"] = np.where(np.arange(2500) % 3 == 1, 1e-4, np.inf)
-    assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
-    assert attempts and None not in attempts
+    path = parity.fit(x, y, **options)
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+    assert max(sizes) <= 750 < path.df[-1]
 
 
 def test_wide_ridge_goes_on_where_the_rotation_is_too_coarse():
@@ -229,3 +237,15 @@ def test_a_large_tall_fit_holds_less_than_a_copy_of_x():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.nbytes
+
+
+@pytest.mark.parametrize("noise", [0.01, 1])
+def test_a_large_gram_matrix_is_made_only_if_the_path_needs_it(noise, monkeypatch):
+    monkeypatch.setattr(least_squares, "_SCREENED", 100)
+    made, gram = [], DenseDesign.gram
+    monkeypatch.setattr(DenseDesign, "gram", lambda z, w: made.append(z.x.shape[1]) or gram(z, w))
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 400))
+    y = x[:, :3].sum(axis=1) + noise * rng.normal(size=600)
+    assert worst_kkt(Problem.build(x, y), parity.fit(x, y)) <= 1e-9
+    assert made == [400] * (noise == 1)

@@ -1,0 +1,56 @@
+"""The engine for a small alpha on wide data, where far more columns than rows are nonzero."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parity.model.arrays import Array, Mask, is_sparse
+from parity.solver.condensed import Condensed
+from parity.solver.elimination import LowRank
+from parity.solver.kernels import L2
+from parity.solver.kernels.tableau_step import LANES
+from parity.solver.newton import Newton
+from parity.solver.restricted import Restricted
+from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled
+
+
+def may_crowd(scaled: Scaled) -> bool:
+    """One output with independent rows, few of those, and a ridge term."""
+    problem = scaled.problem
+    if problem.k > 1 or problem.family.coupled or is_sparse(problem.x) or problem.n > 4000:
+        return False
+    return problem.p > max(2 * problem.n, 300) and bool(scaled.terms[L2].any())
+
+
+class Crowded(Newton):
+    """Newton's shared steps with no Hessian of the columns, only a matrix of the rows' size.
+
+    Least squares gains from that too. The `other` engine gets the smaller working sets, and any on
+    which these steps fail.
+    """
+
+    def __init__(self, scaled: Scaled, other: Engine) -> None:
+        super().__init__(scaled)
+        self._other, self.whole, self._taken = other, other.whole, False
+
+    def null(self) -> Null:
+        return self._other.null()
+
+    def span(self, lambdas: Array, before: Block) -> int:
+        return (super().span if self._taken else self._other.span)(lambdas, before)
+
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+        size = max(np.count_nonzero(before.slopes[-1]), np.count_nonzero(chosen) / 3)
+        self._taken = bool(size > max(1.25 * self._scaled.problem.n, 250) and lambdas[-1] > 0)
+        if self._taken:
+            self._coarse = True
+            if (yield from self._together(self._restrict(chosen), lambdas[:LANES], before)):
+                return
+        yield from self._other.solve(chosen, lambdas, before)
+
+    def _core(
+        self, restricted: Restricted, lambdas: Array, points: Array, single: bool
+    ) -> Condensed:
+        middle, terms = len(lambdas) // 2, restricted.terms
+        root = restricted.root(points[middle][None], single)
+        return Condensed(LowRank(root, lambdas[middle] * terms[L2]), terms, points)
