@@ -32,6 +32,7 @@ class Crowded(Newton):
     def __init__(self, scaled: Scaled, other: Engine) -> None:
         super().__init__(scaled)
         self._other, self.whole, self._taken = other, other.whole, False
+        self._failed = 0  # the size of the working set on which they last failed
 
     def null(self) -> Null:
         return self._other.null()
@@ -40,12 +41,14 @@ class Crowded(Newton):
         return (super().span if self._taken else self._other.span)(lambdas, before)
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
-        size = max(np.count_nonzero(before.slopes[-1]), np.count_nonzero(chosen) / 3)
-        self._taken = bool(size > max(1.25 * self._scaled.problem.n, 250) and lambdas[-1] > 0)
+        n, w = self._scaled.problem.n, int(np.count_nonzero(chosen))
+        crowded = np.count_nonzero(before.slopes[-1]) > max(1.25 * n, 250) or w > max(3 * n, 1500)
+        self._taken = bool(crowded and w > 1.5 * self._failed and lambdas[-1] > 0)
         if self._taken:
             self._coarse = True
             if (yield from self._together(self._restrict(chosen), lambdas[:LANES], before)):
                 return
+            self._failed = w if w < 2000 else 0  # beyond that, another try costs relatively little
         yield from self._other.solve(chosen, lambdas, before)
 
     def _core(

@@ -137,7 +137,9 @@ class Restricted:
     def root(self, at: Array, single: bool) -> Array:
         """R (m, n) in single precision, where R Rᵀ is the Hessian of a family with one output."""
         ((piece, eta),) = self._etas(at, single)
-        roots = np.sqrt(piece.family.curvature(eta)[0, 0] * -self.factor).astype(np.float32)
+        roots = np.sqrt(
+            piece.family.curvature(eta)[0, 0] * -self.factor * self.scaled.unit[0]
+        ).astype(np.float32)
         root = aligned(None, (len(self._index), len(roots)), np.float32)
         return np.multiply(piece.rows()[: len(root)], roots, out=root)
 

@@ -54,8 +54,9 @@ def shared_steps(
             progress, turn - begun, origins, points, found.report, pulls, near
         )
         if single:
-            noises[turn], solved, stuck, begun = _NOISE, 0, False, turn + 1
-            single = _SINGLE < worst * (worst / before if turn else 0.1) < 0.8 * worst
+            solved, stuck, begun, rate = 0, False, turn + 1, worst / before if turn else 0.1
+            noises[:begun] = _NOISE if rate < 0.6 else max(_NOISE, 3 * worst)
+            single = rate < 0.6 and worst * rate > _SINGLE
         yield Step(found, solved, worst)
         if stuck or solved == count:
             return

@@ -38,7 +38,8 @@ def judge(
         if turn == 0:
             progress[lane, 1] = 10 * error + 1e-6
         elif error < progress[lane, 0]:
-            left *= error / progress[lane, 0]
+            # The stiffest directions set the error, and may converge far faster than the rest.
+            left *= max(error / progress[lane, 0], 0.02)
         left += max(report[lane, m] - 1e-13, 0.0) / report[lane, m + 1]
         if not (error < near and left < near):
             solved, stuck = lane, not error < progress[lane, 1]
