@@ -8,7 +8,6 @@ from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.condensed import Condensed
 from parity.solver.elimination import LowRank
 from parity.solver.kernels import L2
-from parity.solver.kernels.tableau_step import LANES
 from parity.solver.newton import Newton
 from parity.solver.restricted import Restricted
 from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled
@@ -45,8 +44,8 @@ class Crowded(Newton):
         crowded = np.count_nonzero(before.slopes[-1]) > max(1.25 * n, 250) or w > max(3 * n, 1500)
         self._taken = bool(crowded and w > 1.5 * self._failed and lambdas[-1] > 0)
         if self._taken:
-            self._coarse = True
-            if (yield from self._together(self._restrict(chosen), lambdas[:LANES], before)):
+            self._coarse, near = True, lambdas[: super().span(lambdas, before)]
+            if (yield from self._together(self._restrict(chosen), near, before)):
                 return
             self._failed = w if w < 2000 else 0  # beyond that, another try costs relatively little
         yield from self._other.solve(chosen, lambdas, before)

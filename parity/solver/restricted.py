@@ -9,6 +9,7 @@ import numpy as np
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver import grouped
 from parity.solver.kernels import L1, L2, LOWER, UPPER
+from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import gram
 from parity.solver.pieces import Piece, Pieces
 from parity.solver.quadratic import Quadratic

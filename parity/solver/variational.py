@@ -13,6 +13,7 @@ import numpy as np
 
 from parity.model.arrays import Array
 from parity.solver.condensed import Condensed
+from parity.solver.elimination import Tableau
 from parity.solver.kernels import L1, L2, LOWER
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import gram, multiply
@@ -43,8 +44,7 @@ def improved(
     shares = l1 / (l1 + l2 * norms[middle])  # of a change in t, what Z sees
     ridge = _Ridge(rows, target, lambdas, norms[middle] / (l1 + l2 * norms[middle]))
     bounds = np.stack([l1, 0 * l1, 0 * l1, l1 * np.inf])
-    core = Condensed(ridge.jacobian(l2 / shares), bounds, 1.0)
-    core.start(norms * shares)
+    core = Condensed(Tableau(ridge.jacobian(l2 / shares), bounds[L2]), bounds, norms * shares)
     moves = [np.inf]
     for turn in range(20):
         if turn == 2:  # the long moves are over, and with them most of the rounding

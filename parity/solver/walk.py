@@ -76,9 +76,7 @@ class _Screen:
 
     def _widened(self, chosen: Mask, margins: Array, lam: float) -> Mask:
         """Add those whose margin is negative or nearly so, the worst first if there are many."""
-        wanted = (
-            ((margins < self._near * lam) & self._usable & ~chosen).ravel().nonzero()[0]
-        )
+        wanted = ((margins < self._near * lam) & self._usable & ~chosen).ravel().nonzero()[0]
         size = int(np.count_nonzero(chosen))
         if len(wanted) > (room := 128 + 2 * size):
             wanted = wanted[np.argpartition(margins.ravel()[wanted], room)[:room]]
