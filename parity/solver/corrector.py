@@ -4,11 +4,14 @@ import numpy as np
 
 from parity.model.arrays import Array, Mask
 from parity.solver.kernels import L2, LOWER, correction, optimality, sparse
+from parity.solver.kernels.hastening import Past
 from parity.solver.kernels.lanes import WIDTH, aligned
 from parity.solver.kernels.optimality import Point
 from parity.solver.kernels.sweeps import LIGHTNESS, LOW, Model
 from parity.solver.rows import LANES, Rows
 from parity.solver.scaled import Scaled
+
+_DEPTH = 12  # sweeps that are mixed
 
 
 class Corrector:
@@ -28,12 +31,17 @@ class Corrector:
         #: (p, K): the least curvature of each slope when it was last swept, or 1 if that is less.
         self.curvatures = np.ones((len(x.starts), problem.k))
 
+        #: The most times by which a move has exceeded its first step: so much further from the
+        #: optimum may a point be than it seems.
+        self.gain = 1.0
+        self._slow = False
+
     def level_steps(self, point: Point) -> Array:
         """(K, 16): Newton's steps in the levels, or their pulls if those are larger."""
         return point.pulls[0] * np.maximum(self._by_output[:, LIGHTNESS], self._has_level)
 
     def screen(self, point: Point) -> Array:
-        """By how much each column's pull may exceed nearly its L1 term, (p,)."""
+        """By how much each column's pull may exceed nearly its L1 term; −∞ for the point's."""
         residuals, room = self._rows.residuals, self._falls
         return optimality.screen(self._x, point, residuals, self._inverses, self._grouped, room)
 
@@ -44,10 +52,17 @@ class Corrector:
         m = len(model.places)
         correction.describe(model, point, rows.weights, self._has_level, self.curvatures)
         groups = aligned(None, (3, k + 1, WIDTH)) if self._grouped else None
-        past = correction.Past(aligned(None, (m + k, 3, LANES), np.float32), rows.spare())
-        relaxation = min(1.03 + 0.7 * m / (k * n), 1.25)  # it pays more as columns crowd the rows
+        # Over-relaxation pays more as columns crowd the rows, and mixing less.
+        crowding = m / (k * n)
+        mixes = self._slow and crowding < 0.3 and rows.shares is None
+        relaxation = 1.0 if mixes else min(1.03 + 0.7 * crowding, 1.25)
+        moves = aligned(None, (m + k, 3, LANES), np.float32)
+        past = Past(moves, rows.spare(), aligned(None, (_DEPTH * mixes, 2, m, LANES), np.float32))
         given = rows.weights, rows.shares, groups, past, relaxation, reduction, limit
-        return int(correction.correct(model, point, *given))
+        count, gain = correction.correct(model, point, *given)
+        self.gain = max(self.gain, gain)
+        self._slow |= count > 6 and 0.5**count < reduction
+        return int(count)
 
     def _model(self, point: Point, awake: Mask) -> Model:
         used = np.flatnonzero(awake.any(axis=0))

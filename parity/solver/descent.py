@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
+from parity.solver.least_squares import takes_all_columns
 from parity.solver.lockstep import Lockstep, descent_time
 from parity.solver.rows import LANES
 from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled, not_certified
 from parity.solver.walk import walk
 
-#: No Hessian has more rows than this, unless x is dense and has more.
+#: A Hessian with more rows than this is a last resort, and one with twice as many is never formed,
+#: unless x is dense and has that many.
 _LARGEST = 4000
 #: The sweeps and steps that a block needs on well-conditioned columns.
 _SWEEPS, _STEPS = 15, 3
@@ -76,28 +78,47 @@ class Descent:
             if block is not None:
                 yield Attempt(block, partial(_residuals, scaled, block))
                 return
-            if budget == np.inf:
+            if _rows(scaled, swept[0]) > 2 * _most_rows(scaled):
                 raise not_certified(lambdas[0])
             self._needed = 2 * budget / least
         yield from self._exact.solve(chosen, lambdas, before)
 
 
-def _budget(scaled: Scaled, coordinates: int, entries: float) -> float:
+def _budget(scaled: Scaled, slopes: int, entries: float) -> float:
     """The rough nanoseconds that an exact engine would take for a block."""
     problem = scaled.problem
     n, k, gaussian = problem.n, problem.k, problem.family.least_squares
-    m = coordinates / k if gaussian else coordinates
-    if m > (_LARGEST if is_sparse(problem.x) else max(_LARGEST, n)):
+    m = _rows(scaled, slopes)
+    if m > _most_rows(scaled):
         return np.inf
-    factors = (0.02 * m**3 + 12 * m**2) * (k if gaussian else 4)
     if not is_sparse(problem.x):
-        return factors + 0.01 * n * m**2
-    hessian = (
-        2 * (entries / k) ** 2 / n + 10 * problem.x.nnz
-        if gaussian
-        else 10 * n * k * m + 100 * entries
-    )
-    return factors + hessian + (problem.p > 300) * 2e6 + (0 if gaussian else 600 * n * k)
+        return _factoring(m) * (k if gaussian else 2) + 0.01 * n * m**2
+    stored = problem.x.nnz
+    if not gaussian:
+        hessians = 10 * (entries + n * k) * (m if problem.family.coupled else 0) + 3 * _gram(
+            n, entries
+        )
+        return 3 * _factoring(m) + hessians + 200 * entries + 600 * n * k + 20 * stored + 2e6
+    if takes_all_columns(problem):  # then one Gram matrix serves the whole path
+        return (_factoring(problem.p) * k**2 + _gram(n, stored)) / 3
+    return _factoring(m) * k**2 + 2 * _gram(n, entries / k) + 20 * stored + 3e6
+
+
+def _rows(scaled: Scaled, slopes: int) -> float:
+    """Of the Hessian."""
+    return slopes / scaled.problem.k if scaled.problem.family.least_squares else slopes
+
+
+def _most_rows(scaled: Scaled) -> int:
+    return _LARGEST if is_sparse(scaled.problem.x) else max(_LARGEST, scaled.problem.n)
+
+
+def _factoring(m: float) -> float:
+    return 0.012 * m**3 + 9 * m**2
+
+
+def _gram(n: int, entries: float) -> float:
+    return 0.5 * entries**2 / n + 7 * entries
 
 
 def _near(lambdas: Array) -> int:

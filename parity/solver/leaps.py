@@ -5,7 +5,7 @@ import numpy as np
 from parity.model.arrays import Array
 from parity.solver.kernels.optimality import Point
 
-_MEMORY = 8
+_MEMORY = 16
 #: Where recent steps ended, and the steps themselves, (16, w) each.
 History = list[tuple[Array, Array]]
 

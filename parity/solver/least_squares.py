@@ -39,7 +39,7 @@ class Sums(NamedTuple):
 
 def takes_all_columns(problem: Problem) -> bool:
     """Is one Gram matrix of all the columns better than one of each working set?"""
-    return problem.p <= max(128, min(problem.n, 300 if is_sparse(problem.x) else 5000))
+    return problem.p <= max(128, min(problem.n, 1500 if is_sparse(problem.x) else 5000))
 
 
 class LeastSquares:

@@ -9,7 +9,7 @@ import numpy as np
 
 from parity.model.arrays import Array, Index, Mask
 from parity.solver.corrector import Corrector
-from parity.solver.kernels import L1, L2, optimality, sparse
+from parity.solver.kernels import L1, L2, optimality
 from parity.solver.kernels.lanes import WIDTH
 from parity.solver.kernels.optimality import Point
 from parity.solver.leaps import History, balance, extrapolate
@@ -17,8 +17,10 @@ from parity.solver.rows import LANES, FamilyRows, SquaredRows
 from parity.solver.scaled import Block, Scaled
 
 _NEAR = 2e-10
+_FAR = 3e-3  # the end of a longer step is judged in single precision
+_NOISE = 1e-5  # which cannot show that a point is nearer than this
 _BURST = 200  # sweeps in one step, at most
-_STALL = 40  # steps without progress before it gives up
+_IDLE, _STALL = 8, 100  # steps without progress before it settles for _NEAR, and gives up
 _MOST = 50_000  # sweeps
 #: Once this share of the columns is needed, leaving out the rest is not worth the checks.
 _NEARLY_ALL = 0.85
@@ -49,12 +51,14 @@ class Lockstep:
         self._scaled, self._family = scaled, family
         x = scaled.design.compressed(columns)
         # Columns of one length in a row let the processor foresee where each loop ends.
-        order = np.argsort(~np.minimum(x.stops - x.starts, 255).astype(np.uint8), kind="stable")
+        order = np.argsort(~np.minimum(x.stops - x.starts, 64).astype(np.uint8), kind="stable")
         self._columns, self._all = columns[order], x.take(order)
         self._places = np.full(scaled.problem.p, -1)
         self._places[self._columns] = np.arange(len(columns))
         self._terms = scaled.terms.take(self._columns, axis=2)
         self._sizes = scaled.size[:, 0].copy() if family.grouped else None
+        #: True where the sweeps know only the diagonal of the Hessian by rows.
+        self._rough = family.coupled and not scaled.softmax
         self._rows = (SquaredRows if family.least_squares else FamilyRows)(scaled)
         self._corrector = Corrector(scaled, self._all, self._rows)
 
@@ -65,13 +69,9 @@ class Lockstep:
         sizes: list[float] = []
         sweeps, spent, unsure = 0, 0.0, True
         while True:
-            self._visit(self._point.values)
-            size = self._judge()
-            if not _trusted(size, sizes) and self._retreated():
-                size = self._judge()
-            # The slower the descent, the further from the optimum a small step leaves it.
-            stalled = len(sizes) > _STALL and min(sizes[-_STALL:]) > 0.9 * min(sizes[:-_STALL])
-            tolerance = _NEAR if stalled else max(_NEAR / (1 + sweeps / 100), 2e-12)
+            size = self._arrive(sizes)
+            gain = 1 if _stalled(sizes, _IDLE) else min(max(self._corrector.gain / 2, 1), 100)
+            tolerance = _NEAR / gain
             if unsure or size <= tolerance:
                 known, size = size, self._widen(size)
                 unsure = not sizes or size > known
@@ -81,28 +81,30 @@ class Lockstep:
             awake |= np.count_nonzero(awake) > _NEARLY_ALL * self._corrector.curvatures.size
             swept = int(awake.sum()), awake.sum(axis=0) @ (self._x.stops - self._x.starts)
             left = min((budget(*swept) - spent) / sweep_time(*swept), _MOST - sweeps, _BURST)
-            if stalled or left < 1 or not size < np.inf:
+            if _stalled(sizes, _STALL) or left < 1 or not size < np.inf:
                 return None
-            if not sizes or size > 1e-6 or sweeps > _BURST:
+            if not sizes or size > (1e-3 if self._rough else 1e-6) or len(sizes) % 8 == 0:
                 self._rows.reweigh()
-            reduction = max(self._slack(not sizes, size, awake), 0.6 * tolerance / size)
-            count = self._step(awake, reduction, int(left))
+            count = self._step(awake, self._reduction(len(sizes), size, tolerance), int(left))
             sweeps, spent = sweeps + count, spent + descent_time(self._scaled, *swept, count, 1)
             sizes.append(size)
 
-    def _slack(self, first: bool, size: float, awake: Mask) -> float:
+    def _reduction(self, steps: int, size: float, tolerance: float) -> float:
         """The share of its error that a step may leave, since its columns or Hessian are rough."""
         if self._family.least_squares:
-            return 0.04 if first and awake.sum() < self._corrector.curvatures.size else 3e-7
-        rough = first or (self._family.coupled and not self._scaled.softmax)
-        return 0.02 if rough else min(max(30 * size, 1e-4), 2e-3)
+            slack = 3e-7 if steps else 0.04
+        elif steps < (10 if self._rough else 1):
+            slack = 0.02
+        else:
+            slack = min(max(30 * size, 1e-4), 2e-3)
+        return max(slack, 0.6 * tolerance / size * (steps < 10))
 
     def _step(self, awake: Mask, reduction: float, limit: int) -> int:
         self._last = self._point.values.copy()
         count = self._corrector.correct(self._point, awake, reduction, limit)
         if self._scaled.softmax and not self._family.grouped:
             balance(self._point)
-        elif self._family.coupled and not self._scaled.softmax:
+        elif self._rough:
             extrapolate(self._point, self._last, self._history)
         return count
 
@@ -114,25 +116,38 @@ class Lockstep:
         """If half the lanes are enough, the other half copies it."""
         self._count = count = len(lambdas)
         self._history: History = []
+        self._corrector.gain /= 2
         lanes = np.minimum(np.arange(LANES) % (WIDTH if count <= WIDTH else LANES), count - 1)
         held = before.columns[before.slopes.any(axis=(0, 1)) & (self._places[before.columns] >= 0)]
         start, columns = self._scaled.guess(before.on(held), lambdas), self._places[held]
         self._x = self._all.take(columns)
         levels = start.levels - self._rows.origin.T - start.slopes @ self._x.centres
         values = np.concatenate([levels[..., None], start.slopes], axis=2)[lanes].T.copy()
-        self._point = Point(columns, self._terms, lambdas[lanes], values, np.empty_like(values))
+        self._point = Point(columns, self._terms, lambdas[lanes], values, values)
 
-    def _visit(self, values: Array) -> None:
-        self._rows.visit(self._x, values, self._count)
+    def _arrive(self, sizes: list[float]) -> float:
+        """How far the point is from optimal on its columns, once any bad step has been undone."""
+        far = not sizes or (sizes[-1] > _FAR and not self._family.least_squares)
+        for single in (
+            (True, False) if far and self._count > WIDTH and not self._rough else (False,)
+        ):
+            self._visit(self._point.values, single)
+            size = self._judge(self._rows.pulls(self._x))
+            if _trusted(size, sizes) and size < np.inf:
+                return size
+        return self._judge(self._rows.pulls(self._x)) if sizes and self._retreated() else size
 
-    def _judge(self, known: int = 0) -> float:
-        """How far the point is from optimal on its columns. The first pulls may be `known`."""
-        point = self._point
-        sparse.pull(self._x, known, self._rows.residuals, point.pulls)
+    def _visit(self, values: Array, single: bool = False) -> None:
+        self._rows.visit(self._x, values, self._count, single)
+
+    def _judge(self, pulls: Array) -> float:
+        """The longest step that these pulls call for."""
+        self._point = point = self._point._replace(pulls=pulls)
         self._excess = np.empty((point.values.shape[1], len(point.columns)))
         size = optimality.judge(point, self._corrector.curvatures, self._sizes, self._excess)
         level = float(np.abs(self._corrector.level_steps(point) / self._scaled.size).max())
-        return max(size, level) if level < np.inf else np.inf
+        floor = _NOISE * (self._rows.residuals.dtype == np.float32)
+        return max(size, level, floor) if level < np.inf else np.inf
 
     def _widen(self, size: float) -> float:
         """Add the columns that the point may lack, the worst first if there are many. Returns how
@@ -142,7 +157,6 @@ class Lockstep:
         if known == total or not size < np.inf:
             return size
         excess = self._corrector.screen(point)
-        excess[point.columns] = -np.inf
         wanted = np.flatnonzero(excess > -self._margin(size))
         room = self._scaled.problem.n // 2 + 2 * known
         if not len(wanted):
@@ -152,11 +166,13 @@ class Lockstep:
         elif len(wanted) > room:
             wanted = wanted[np.argpartition(-excess[wanted], room)[:room]]
         zeros = np.zeros((len(wanted), *point.values.shape[1:]))
-        values, pulls = np.concatenate([point.values, zeros]), np.concatenate([point.pulls, zeros])
+        values = np.concatenate([point.values, zeros])
         columns = np.concatenate([point.columns, wanted])
-        self._point = point._replace(columns=columns, values=values, pulls=pulls)
+        self._point = point._replace(columns=columns, values=values)
         self._x = self._all.take(columns)
-        size = self._judge(known)
+        size = self._judge(
+            np.concatenate([point.pulls, self._rows.pulls(self._all.take(wanted))[1:]])
+        )
         return self._widen(size) if size <= _NEAR and len(wanted) == room else size
 
     def _retreated(self) -> bool:
@@ -191,6 +207,10 @@ class Lockstep:
         slopes = point.values[1 + held].T[lanes]
         levels = (point.values[0] + self._rows.origin).T[lanes] + slopes @ self._x.centres[held]
         return Block(point.lambdas[lanes], columns[held], slopes, levels, self._rows.loss()[lanes])
+
+
+def _stalled(sizes: list[float], steps: int) -> bool:
+    return len(sizes) > steps and min(sizes[-steps:]) > 0.9 * min(sizes[:-steps])
 
 
 def _trusted(size: float, sizes: list[float]) -> bool:

@@ -14,6 +14,7 @@ from parity.solver.kernels.products import gram
 from parity.solver.pieces import Piece, Pieces
 from parity.solver.quadratic import Quadratic
 from parity.solver.scaled import Attempt, Block, Scaled
+from parity.solver.sparse_design import SparseDesign
 
 _CHUNK = 1 << 20  # entries of a sparse design that may be dense at a time
 
@@ -148,6 +149,10 @@ class Restricted:
         outputs, columns = np.divmod(self._index, self._shape[1])
         if not self._sparse and len(columns):
             return piece.family.hessian(eta, piece.rows(), columns, outputs, gram)
+        design = self.scaled.design
+        if isinstance(design, SparseDesign) and len(self.columns) and not self.family.coupled:
+            hessian = design.subset(self.columns).hessian(self.family.curvature(eta)[0, 0])
+            return hessian[: len(columns), : len(columns)].copy()  # the level may be left out
         m, height = len(columns), max(1, _CHUNK // eta.size)
         hessian = np.empty((m, m))
         for start in range(0, m, height):

@@ -12,7 +12,7 @@ from parity.solver.kernels.lanes import WIDTH, aligned
 from parity.solver.scaled import Scaled
 
 LANES = 2 * WIDTH
-_HEIGHT = 2048  # numbers for each lambda that a family works on at a time, to stay in the cache
+_HEIGHT = 3072  # numbers for each lambda that a family works on at a time, to stay in the cache
 
 
 class Rows(ABC):
@@ -31,14 +31,26 @@ class Rows(ABC):
     def __init__(self, scaled: Scaled) -> None:
         self._scaled, self._family = scaled, scaled.problem.family
         self._room = aligned(None, (2, scaled.problem.k, scaled.problem.n, WIDTH))
-        #: (1 or 2, K, n, 8), for the halves of the lanes that are in use.
-        self.residuals = self._room
+        #: A table by row, as in `kernels.sparse`.
+        self.residuals: NDArray[Any] = self._room
 
-    def visit(self, x: sparse.Columns, values: Array, count: int) -> None:
-        """Set the residuals of the first `count` lanes, from the levels and the slopes of x."""
-        self.residuals = self._room[: -(-count // WIDTH)]
-        sparse.predict(x, values, self.offset, self.residuals)
+    def visit(self, x: sparse.Columns, values: Array, count: int, single: bool) -> None:
+        """Find the residuals of the first `count` lanes, from the levels and the slopes of x."""
+        self.residuals = (
+            self._room[:1].view(np.float32) if single else self._room[: -(-count // WIDTH)]
+        )
+        sparse.predict(
+            x, values.astype(self.residuals.dtype, copy=False), self.offset, self.residuals
+        )
         self._differentiate()
+
+    def pulls(self, x: sparse.Columns) -> Array:
+        """Those of the levels and then of x, (1 + w, K, 16). Idle lanes repeat the others."""
+        pulls = np.empty((1 + len(x.starts), self._room.shape[1], LANES), self.residuals.dtype)
+        sparse.pull(x, self.residuals, pulls)
+        if len(self.residuals) * self.residuals.shape[3] < LANES:
+            pulls[..., WIDTH:] = pulls[..., :WIDTH]
+        return pulls.astype(np.float64, copy=False)
 
     def spare(self) -> NDArray[np.float32]:
         """The residuals' memory as (2 K n, 16) singles, for use until the next visit."""
@@ -46,7 +58,7 @@ class Rows(ABC):
 
     @abstractmethod
     def loss(self) -> Array:
-        """The family's, (8,) or (16,)."""
+        """The family's, (8,) or (16,), after a visit in doubles."""
 
     @abstractmethod
     def reweigh(self) -> None:
@@ -91,39 +103,49 @@ class FamilyRows(Rows):
         self._factor = float(scaled.residual_factor[0, 0])
         height = max(_HEIGHT // k // LANES, 8) * LANES + LANES if family.by_row else n
         self._spans = [slice(top, min(top + height, n)) for top in range(0, n, height)]
-        self._parts = [family.part(span, np.float64) for span in self._spans]
-        self._coarse = [family.part(span, np.float32) for span in self._spans]
-        self._etas = [aligned(None, (LANES, k, span.stop - span.start)) for span in self._spans]
+        self._parts = {
+            kind: [family.part(span, kind) for span in self._spans]
+            for kind in (np.float64, np.float32)
+        }
+        self._rooms = [
+            aligned(None, (LANES * k * (span.stop - span.start),)) for span in self._spans
+        ]
+        self._etas: list[Array] = []
         self._tables = aligned(None, (1 + scaled.softmax, k, n, LANES), np.float32)
         self.weights, self.shares = self._tables[0], self._tables[1] if scaled.softmax else None
 
     def loss(self) -> Array:
-        parts = zip(self._parts, self._in_use(), strict=True)
+        parts = zip(self._parts[np.float64], self._etas, strict=True)
         return np.sum([part.loss(eta) for part, eta in parts], axis=0)
 
     def reweigh(self) -> None:
-        for span, part, eta in zip(self._spans, self._coarse, self._in_use(), strict=True):
-            rough: NDArray[Any] = eta.astype(np.float32)
-            tables = self._tables[:, :, span]
-            tables = tables.reshape(*tables.shape[:3], 2, WIDTH).transpose(0, 3, 1, 2, 4)
+        for span, part, eta in zip(self._spans, self._parts[np.float32], self._etas, strict=True):
+            rough: NDArray[Any] = eta.astype(np.float32, copy=False)
             if self.shares is None:
                 weights = part.curvature(rough)
             else:
                 p = part.mean(rough)
-                sparse.transpose(_by_half(p), 1.0, tables[1])
+                sparse.transpose(_by_lane(p), 1.0, _by_row(self._tables[1:], span))
                 weights = p * part.w if part.grouped else np.maximum(1 - p, 1e-7) * p * part.w
-            sparse.transpose(_by_half(weights), -self._factor, tables[0])
+            sparse.transpose(_by_lane(weights), -self._factor, _by_row(self._tables[:1], span))
 
     def _differentiate(self) -> None:
-        for span, part, eta in zip(self._spans, self._parts, self._in_use(), strict=True):
-            table = self.residuals[:, :, span]
-            sparse.transpose(table, 1.0, _by_half(eta))
-            sparse.transpose(_by_half(part.gradient(eta)), self._factor, table)
+        kind, self._etas = self.residuals.dtype.type, []
+        for span, part, room in zip(self._spans, self._parts[kind], self._rooms, strict=True):
+            table = _by_row(self.residuals, span)
+            eta = room.view(kind)[: table.size].reshape(-1, *table.shape[1:3])
+            sparse.transpose(table, 1.0, _by_lane(eta))
+            sparse.transpose(_by_lane(part.gradient(eta)), self._factor, table)
+            self._etas.append(eta)
 
-    def _in_use(self) -> list[Array]:
-        return [eta[: WIDTH * len(self.residuals)] for eta in self._etas]
+
+def _by_row(table: Array, span: slice) -> Array:
+    """Some of a table by row, as (1 or 2, K, rows, 8) in either precision."""
+    if table.shape[3] == WIDTH:
+        return table[:, :, span]
+    return table.reshape(*table.shape[1:3], 2, WIDTH).transpose(2, 0, 1, 3)[:, :, span]
 
 
-def _by_half(table: Array) -> Array:
+def _by_lane(table: Array) -> Array:
     """(8 or 16, K, rows) as (1 or 2, K, 8, rows)."""
     return np.ascontiguousarray(table).reshape(-1, WIDTH, *table.shape[1:]).swapaxes(1, 2)

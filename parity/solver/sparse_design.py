@@ -9,10 +9,18 @@ from parity.solver.kernels import sparse
 
 class SparseDesign(Design):
     def gram(self, w: Array) -> Array:
-        by_row, gram = self.x.tocsr(), np.zeros((len(self.centre),) * 2)
-        sparse.gram(by_row.data, by_row.indices, by_row.indptr, w, gram)
-        gram += np.tril(gram, -1).T
-        return self._standardised(gram)
+        return self._standardised(self._raw_gram(w))
+
+    def hessian(self, weights: Array) -> Array:
+        """The Gram matrix of z and a last column of ones, under any weights."""
+        p, mass = len(self.centre), weights.sum()
+        hessian, sums = np.full((p + 1, p + 1), mass), weights @ self.x
+        cross = np.outer(sums - mass / 2 * self.centre, self.centre)
+        hessian[:p, :p] = (self._raw_gram(weights) - cross - cross.T) / np.outer(
+            self.spread, self.spread
+        )
+        hessian[p, :p] = hessian[:p, p] = (sums - mass * self.centre) / self.spread
+        return hessian
 
     def dense(self, columns: Index, out: Array) -> None:
         out[:] = (self.x[:, columns].T.toarray() - self.centre[columns, None]) / self.spread[
@@ -29,6 +37,11 @@ class SparseDesign(Design):
     def shifted(self, shift: Array) -> Matrix:
         kind = type(self.x)  # a column far from 0 has hardly any zeros, so little is filled in
         return (self.x - kind(np.ones((self.x.shape[0], 1))) @ kind(shift[None])).tocsc()
+
+    def _raw_gram(self, w: Array) -> Array:
+        by_row, gram = self.x.tocsr(), np.zeros((len(self.centre),) * 2)
+        sparse.gram(by_row.data, by_row.indices, by_row.indptr, w, gram)
+        return gram
 
     def _taken(self, columns: Index) -> Matrix:
         return self.x[:, columns]

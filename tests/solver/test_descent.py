@@ -86,7 +86,7 @@ def test_a_weak_ridge_term_still_fixes_the_shift_of_the_classes(sweeps, monkeypa
 
 def test_an_exact_engine_goes_on_from_where_descent_gave_up(monkeypatch):
     x, y = counts_of_words("binomial", 101, 700)
-    expected, calls, solve = parity.fit(x, y, "binomial", alpha=0.9), [], lockstep.Lockstep.solve
+    calls, solve = [], lockstep.Lockstep.solve
 
     def twice(*arguments):
         calls.append(1)
@@ -96,7 +96,7 @@ def test_an_exact_engine_goes_on_from_where_descent_gave_up(monkeypatch):
     monkeypatch.setattr(lockstep.Lockstep, "solve", twice)
     path = parity.fit(sparse.csc_array(x), y, "binomial", alpha=0.9)
     assert len(calls) >= 3
-    np.testing.assert_allclose(path.coefs, expected.coefs, atol=1e-7)
+    assert worst_kkt(Problem.build(x, y, family="binomial", alpha=0.9), path) <= 1e-9
 
 
 def test_the_sparse_gram_matrix_is_that_of_the_standardised_columns():
@@ -113,3 +113,23 @@ def test_transposing_handles_what_is_left_after_whole_tiles(shape):
     target = np.empty((2, 3, *shape[::-1]))
     transpose(source, 2.0, target)
     np.testing.assert_array_equal(target, 2 * source.swapaxes(2, 3).repeat(2, axis=0))
+
+
+def test_the_sparse_hessian_has_the_level_last():
+    x, weights = counts_of_words("gaussian", 50, 30)[0], np.arange(50.0)
+    centre, spread = x.mean(axis=0), np.arange(1.0, 31)
+    z = np.column_stack([(x - centre) / spread, np.ones(50)])
+    hessian = SparseDesign(sparse.csc_array(x), centre, spread).hessian(weights)
+    np.testing.assert_allclose(hessian, z.T * weights @ z, atol=1e-11)
+
+
+def test_mixing_solves_one_hot_factors_in_fewer_sweeps(sweeps, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = np.hstack([np.eye(size)[rng.integers(size, size=3000), 1:] for size in (40, 90, 150)])
+    y = x @ rng.normal(size=x.shape[1]) + rng.normal(size=3000)
+    path = parity.fit(sparse.csc_array(x), y)
+    assert worst_kkt(Problem.build(x, y), path) <= 1e-9
+    mixed = sum(sweeps)
+    monkeypatch.setattr("parity.solver.corrector._DEPTH", 0)
+    parity.fit(sparse.csc_array(x), y)
+    assert mixed < 0.8 * (sum(sweeps) - mixed)

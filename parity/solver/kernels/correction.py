@@ -1,19 +1,13 @@
-"""Correcting sixteen solutions by sweeps, which momentum hastens once they turn out slow.
+"""Correcting sixteen solutions by sweeps, with remedies where they turn out slow."""
 
-If a sweep takes the share μ off the slowest error, the best momentum is (1 − √μ) / (1 + √μ), and
-the share becomes about √μ. Each lane estimates μ as the change in its step over that in its start.
-"""
-
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from parity.model.arrays import Array
 from parity.solver.kernels import LOWER, inlined, kernel, part
-from parity.solver.kernels.lanes import WIDTH, halves, joined, larger, largest, root, smaller, zero
+from parity.solver.kernels.hastening import Past, carry_on, mix, shuffle
+from parity.solver.kernels.lanes import WIDTH, halves, joined, larger, largest, smaller, zero
 from parity.solver.kernels.optimality import Point, pulls_beside, singles
-from parity.solver.kernels.sparse import get, magnitude, put
+from parity.solver.kernels.sparse import RUN, add_up, get, magnitude, put
 from parity.solver.kernels.sweeps import (
     DOWN,
     LIGHTNESS,
@@ -33,15 +27,9 @@ from parity.solver.kernels.sweeps import (
 )
 
 #: How the sweeps are made. Each is tried once the one before has failed to deliver.
-PLAIN, HASTENED, SHUFFLED, CAUTIOUS = range(4)
-
-
-class Past(NamedTuple):
-    """Room for what momentum remembers."""
-
-    #: (m + K, 3, 16), for the slopes and levels: the last move, the last start, and its change.
-    moves: Array
-    falls: NDArray[np.float32]
+PLAIN, MIXED, CARRIED, SHUFFLED, CAUTIOUS = range(5)
+#: Remedies magnify rounding, so with one the steps are not shrunk to less than this share.
+_FINEST = 1e-4
 
 
 @kernel
@@ -54,19 +42,19 @@ def describe(
     """
     x, nothing = model.x, zero(model.falls)
     for k, level in enumerate(model.by_output):
-        mass = nothing + (1.0 if weights is None else 1e-30)
-        if weights is not None:
-            for i in range(weights.shape[1]):
-                mass = mass + get(weights[k], i)
+        mass = nothing + 1.0 if weights is None else add_up(weights[k]) + 1e-30
         lightness = 1.0 / mass if has_level else nothing
         put(level, LIGHTNESS, lightness)
         for c in range(model.bounds[k], model.bounds[k + 1]):
             first, curvature = nothing + x.centres[c], nothing + 1.0
             if weights is not None:
                 first = second = nothing
-                for entry in range(x.starts[c], x.stops[c]):
-                    weighted = get(weights[k], x.rows[entry]) * x.values[entry]
-                    first, second = first + weighted, second + weighted * x.values[entry]
+                for start in range(x.starts[c], x.stops[c], RUN):
+                    run = nothing
+                    for entry in range(start, min(start + RUN, x.stops[c])):
+                        weighted = get(weights[k], x.rows[entry]) * x.values[entry]
+                        run, second = run + weighted, second + weighted * x.values[entry]
+                    first = first + run
                 curvature = larger(second - first * first * lightness, second * 1e-5)
             least[point.columns[model.places[c]], k] = min(1e-300 - largest(0.0 - curvature), 1.0)
             put(model.by_coordinate[c], WEIGHTED, first)
@@ -84,11 +72,11 @@ def correct(
     at_first: float,
     reduction: float,
     limit: int,
-) -> int:
+) -> tuple[int, float]:
     """Move the point until steps are `reduction` times the first, or for `limit` sweeps.
 
     Classes have `shares`, and groups have `room`. Steps are over-relaxed by the factor `at_first`
-    until momentum starts. Returns the number of sweeps.
+    until a remedy starts. Returns the number of sweeps, and the longest move over the first step.
     """
     _prepare(model, point, room)
     for k, level in enumerate(model.by_output):
@@ -96,33 +84,36 @@ def correct(
             fit_level(model, point, k, zero(level))
         else:
             put(level, SHIFT, zero(level))
-    relaxation, way = zero(model.falls) + at_first, PLAIN
+    relaxation, way = zero(model.falls) + at_first, MIXED if past.basis.size else PLAIN
     count, first, worst, promised, mark = 0, 0.0, 0.0, 0.0, 0.0
+    foreseen = share = zero(model.falls)
     while True:
-        last, count = worst, count + 1
-        worst = _sweep(model, point, weights, shares, room, relaxation)
-        first = max(first, worst)
-        ahead = worst * worst / last if worst < last else worst
-        if count == limit or not ahead > first * reduction:
+        steps = _sweep(model, point, weights, shares, room, relaxation)
+        last, worst, count = worst, largest(steps), count + 1
+        first, mark = max(first, worst), mark if count > 1 else worst
+        goal = first * max(reduction, (way > PLAIN) * _FINEST)
+        ahead = worst * worst / last if way == PLAIN and worst < last else worst
+        if count == limit or not ahead > goal:
             break
+        # In a lane that is done, a remedy would only chase rounding where the loss is flat.
+        live = larger(smaller(steps * (3 / goal) - 1.0, 1.0), 0.0)
+        was = way
         if way == PLAIN and count > 1 and worst > 0.5 * last:
-            way, mark = HASTENED, worst
-            _hasten(model, past, zero(model.falls), True)
-        elif PLAIN < way < CAUTIOUS:
-            share = _share(model, past) * (0.72 if way == HASTENED else 0.5)
+            way, mark = CARRIED, worst
+        elif promised > 10:  # the steps should have shrunk by e to that power
+            way += worst > mark * (0.1 if way < SHUFFLED else 1)
+            promised, mark = 0.0, worst
+        if way == MIXED:
+            foreseen, promised = mix(model, past, foreseen, count, live), promised + 0.4
+        elif MIXED < way < CAUTIOUS:
+            fresh = way == CARRIED != was
+            share = carry_on(model, past, live * (1.0 - share) / (1.0 + share), fresh)
+            share = share * (0.72 if way == CARRIED else 0.5)
+            relaxation = 1.0 + (1.0 - share) * (0.32 if way == CARRIED else 0.0)
             promised -= largest(0.0 - share)
-            if promised > 10:
-                if worst > mark * (0.1 if way == HASTENED else 1):
-                    if worst < 1e-4 * first:  # single precision can do no more
-                        break
-                    way += 1
-                promised, mark = 0.0, worst
-            relaxation = 1.0 + (1.0 - share) * (0.32 if way == HASTENED else 0.0)
-            _hasten(model, past, (1.0 - share) / (1.0 + share), False)
         if way >= SHUFFLED:
-            _shuffle(model, count)
-    _apply(model, point)
-    return count
+            shuffle(model, count)
+    return count, _apply(model, point) / (first + 1e-30)
 
 
 @inlined
@@ -133,15 +124,15 @@ def _sweep(
     shares: Array | None,
     room: Array | None,
     relaxation: Any,
-) -> float:
+) -> Any:
     if room is not None:
         worst = sweep_groups(model, point, weights, relaxation, room)
         if shares is not None:
             centre_rows(model, point, weights, shares)
-        return float(worst)
+        return worst
     if shares is not None:
-        return float(sweep_classes(model, point, weights, shares, relaxation))
-    return float(sweep(model, point, 0, weights, relaxation))
+        return sweep_classes(model, point, weights, shares, relaxation)
+    return sweep(model, point, 0, weights, relaxation)
 
 
 @part
@@ -168,59 +159,16 @@ def _prepare(model: Model, point: Point, room: Array | None) -> None:
 
 
 @part
-def _share(model: Model, past: Past) -> Any:
-    """√μ."""
-    steps = starts = zero(model.falls) + 1e-36
-    for c, own in enumerate(model.by_coordinate):
-        change = get(past.moves[c], 2)
-        turn = get(own, MOVE) - get(past.moves[c], 0) - change
-        steps, starts = steps + turn * turn, starts + change * change
-    return smaller(root(root(steps / starts)), 1.0)
-
-
-@part
-def _hasten(model: Model, past: Past, momentum: Any, fresh: bool) -> None:
-    """Carry on in the direction of the last sweep."""
-    for c, own in enumerate(model.by_coordinate):
-        kept = past.moves[c]
-        start = _carried(own, kept, MOVE, momentum, fresh)
-        put(kept, 2, start if fresh else start - get(kept, 1))
-        put(kept, 1, start)
-    for k, level in enumerate(model.by_output):
-        _carried(level, past.moves[len(model.places) + k], SHIFT, momentum, fresh)
-    for i in range(model.falls.shape[0] * model.falls.shape[1]):
-        _carried(model.falls, past.falls, i, momentum, fresh)
-
-
-@inlined
-def _carried(table: Array, past: Array, i: int, momentum: Any, fresh: bool) -> Any:
-    value = get(table, i)
-    ahead = value if fresh else value + momentum * (value - get(past, i))
-    put(past, i, value)
-    put(table, i, ahead)
-    return ahead
-
-
-@part
-def _shuffle(model: Model, seed: int) -> None:
-    """Columns that are all correlated are solved far sooner in a new order each time."""
-    order, state = model.order, seed
-    for k in range(len(model.by_output)):
-        for c in range(model.bounds[k], model.bounds[k + 1]):
-            state = (state * 6364136223846793005 + 1442695040888963407) & (1 << 62) - 1
-            other = c - ((state >> 31) * (c + 1 - model.bounds[k]) >> 31)
-            order[c], order[other] = order[other], order[c]
-
-
-@part
-def _apply(model: Model, point: Point) -> None:
-    """Add the moves. One that reaches zero or a limit in singles does so exactly."""
+def _apply(model: Model, point: Point) -> float:
+    """Add the moves, and return the longest. One that reaches zero or a limit does so exactly."""
+    longest = zero(model.falls)
     for k, level in enumerate(model.by_output):
         for half, shift in enumerate(halves(get(level, SHIFT))):
             put(point.values[0, k], half, get(point.values[0, k], half) + shift)
         for c in range(model.bounds[k], model.bounds[k + 1]):
             own, place = model.by_coordinate[c], model.places[c]
             b, move = point.values[1 + place, k], get(own, MOVE)
+            longest = larger(longest, magnitude(move))
             moves, reach = halves(move), halves(magnitude(move - get(own, ZERO)))
             for half in range(2):
                 most = reach[half] * 1e100
@@ -229,3 +177,4 @@ def _apply(model: Model, point: Point) -> None:
                 for lane in range(2 * WIDTH):
                     if own[MOVE, lane] == own[slot, lane]:
                         b[lane] = point.terms[LOWER + slot - LOW, k, point.columns[place]]
+    return float(largest(longest))

@@ -235,10 +235,12 @@ def halves(_: Any, singles: Any) -> Any:
 
 @intrinsic
 def joined(_: Any, first: Any, second: Any) -> Any:
-    """Two values of eight doubles, as sixteen singles."""
+    """Two values of eight doubles, as sixteen singles. Singles give the first back."""
     singles = Lanes(types.float32)
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        if first == singles:
+            return arguments[0]
         both = builder.shuffle_vector(*arguments, ir.VectorType(_INT, 16)(list(range(16))))
         return builder.fptrunc(both, singles.vector)
 

@@ -16,6 +16,7 @@ from parity.solver.kernels.lanes import (
     root,
     smaller,
     spread,
+    zero,
 )
 from parity.solver.kernels.sparse import Columns, dot, get, magnitude, put
 
@@ -40,20 +41,24 @@ def screen(
 ) -> Array:
     """By how much each column's pull may exceed nearly its L1 term, in the worst lane, (p,).
 
-    x holds singles, with rows multiplied by `factors[0]`, and `factors[1]` is 1 / w. The result
+    The point's own columns get −∞. x holds singles, with rows multiplied by `factors[0]`, and `factors[1]` is 1 / w. The result
     allows for the most that rounding can do, which is eps · Σ |x r| for each operation.
     """
-    outputs, squares = residuals.shape[1], spread(0.0)
+    outputs, squares = residuals.shape[1], zero(residuals)
     for k in range(outputs):
         for i in range(room.shape[1]):
             first, second = get(residuals[0, k], i), get(residuals[-1, k], i)
             put(room[k], i, joined(first * factors[0, i], second * factors[0, i]))
             squares = squares + (first * first + second * second) * factors[1, i]
-    rounding, excess = _SINGLE * np.sqrt(largest(squares)), np.empty(len(x.starts))
+    rounding, excess = _SINGLE * np.sqrt(largest(squares)), np.full(len(x.starts), -1e300)
     lambdas, terms = singles(point.lambdas) * (1 - _NEAR), point.terms
+    for j in point.columns:
+        excess[j] = -np.inf
     for k in range(1 if grouped else outputs):
         table, total = room[k], singles(point.pulls[0, k])
         for j in range(np.uintp(len(excess))):
+            if excess[j] == -np.inf:
+                continue
             size = _unblocked(terms, 0, j, dot(x, j, table, None) - total * x.centres[j])
             if grouped:
                 size = size * size
@@ -63,8 +68,7 @@ def screen(
                     )
                     size = size + _unblocked(terms, 0, j, pull) * _unblocked(terms, 0, j, pull)
                 size = root(size)
-            most = largest(size - lambdas * terms[L1, 0, j])
-            excess[j] = max(excess[j], most) if k else most
+            excess[j] = max(excess[j], largest(size - lambdas * terms[L1, 0, j]))
     for j, centre in enumerate(x.centres):
         excess[j] += rounding * (x.stops[j] - x.starts[j] + 8.0) * (1 + abs(centre))
     return excess

@@ -1,4 +1,8 @@
-"""Products with sparse columns, for many vectors at once: one in each lane of the last axis."""
+"""Products with sparse columns, for many vectors at once: one in each lane of the last axis.
+
+Tables by row hold one or both halves of the lanes as doubles, (1 or 2, K, n, 8), or all of them as
+singles, (1, K, n, 16).
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,6 +14,7 @@ from parity.solver.kernels import inlined, kernel
 from parity.solver.kernels.lanes import WIDTH, larger, largest, load, store, turn, width, zero
 
 _ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uint64)  # unsigned indices need no checks
+RUN = np.uint64(256)  # terms that are summed before they join the total
 
 
 class Columns(NamedTuple):
@@ -46,13 +51,33 @@ def magnitude(value: Any) -> Any:
 
 @inlined
 def dot(x: Columns, j: int, table: Array, weights: Array | None) -> Any:
-    """Σᵢ xᵢⱼ weightsᵢ tableᵢ."""
+    """Σᵢ xᵢⱼ weightsᵢ tableᵢ, in runs, since rounding builds up over many terms that are alike."""
+    total, start, stop = zero(table), x.starts[j], x.stops[j]
+    while start + RUN < stop:
+        total, start = total + _run(x, start, start + RUN, table, weights), start + RUN
+    return total + _run(x, start, stop, table, weights)
+
+
+@inlined
+def _run(x: Columns, start: int, stop: int, table: Array, weights: Array | None) -> Any:
     one = other = zero(table)  # two sums in turn, so that neither waits for the other
-    for entry in range(x.starts[j], x.stops[j]):
+    for entry in range(start, stop):
         i = x.rows[entry]
         row = get(table, i) if weights is None else get(table, i) * get(weights, i)
         one, other = other, one + row * x.values[entry]
     return one + other
+
+
+@inlined
+def add_up(table: Array) -> Any:
+    """Σᵢ tableᵢ, in runs."""
+    total = zero(table)
+    for start in range(0, len(table), 256):
+        run = zero(table)
+        for i in range(start, min(start + 256, len(table))):
+            run = run + get(table, i)
+        total = total + run
+    return total
 
 
 @inlined
@@ -100,10 +125,7 @@ def _copy(x: Columns, factors: Array | None, out: Columns) -> None:
 
 @kernel
 def predict(x: Columns, point: Array, offset: Array, out: Array) -> None:
-    """out = offset + level + (x · scales) slopes, for one half of the lanes or both.
-
-    The point is (1 + w, K, 16), levels first. `offset` is (K, n), and `out` (1 or 2, K, n, 8).
-    """
+    """out = offset + level + (x · scales) slopes, from (1 + w, K, 16), levels first."""
     for half, tables in enumerate(out):
         for k, table in enumerate(tables):
             level = get(point[0, k], half)
@@ -116,29 +138,20 @@ def predict(x: Columns, point: Array, offset: Array, out: Array) -> None:
 
 
 @kernel
-def pull(x: Columns, known: int, residuals: Array, out: Array) -> None:
-    """The sums of residuals (1 or 2, K, n, 8), and then zᵀ residuals, as (1 + w, K, 16).
-
-    The first `known` columns are skipped. One half of the lanes is repeated in the other.
-    """
+def pull(x: Columns, residuals: Array, out: Array) -> None:
+    """The sums of the residuals, and then zᵀ residuals, as (1 + w, K, 16)."""
     for half, tables in enumerate(residuals):
-        twin = half if len(residuals) == 2 else 1
         for k, table in enumerate(tables):
-            total = zero(table)
-            for i in range(len(table)):
-                total = total + get(table, i)
+            total = add_up(table)
             put(out[0, k], half, total)
-            put(out[0, k], twin, total)
-            for j in range(known, len(x.scales)):
-                found = dot(x, j, table, None) * x.scales[j] - total * x.centres[j]
-                put(out[1 + j, k], half, found)
-                put(out[1 + j, k], twin, found)
+            for j, scale in enumerate(x.scales):
+                put(out[1 + j, k], half, dot(x, j, table, None) * scale - total * x.centres[j])
 
 
 @kernel
 def weigh(errors: Array, w: Array) -> Array:
-    """Multiply errors (1 or 2, K, n, 8) by −w, and return Σ w errors² for each lane."""
-    squares = np.empty(len(errors) * WIDTH)
+    """Multiply the errors by −w, and return Σ w errors² for each lane."""
+    squares = np.empty(len(errors) * width(errors), errors.dtype)
     for half, tables in enumerate(errors):
         total = zero(errors)
         for table in tables:
@@ -152,13 +165,17 @@ def weigh(errors: Array, w: Array) -> Array:
 
 @kernel
 def gram(values: Array, columns: Index, starts: Index, w: Array, out: Array) -> None:
-    """Add xᵀ diag(w) x to the lower triangle of `out`, for a CSR matrix with sorted columns."""
+    """Set `out`, from zeros, to xᵀ diag(w) x, for a CSR matrix with sorted columns."""
     for i, weight in enumerate(w):
         start = np.uint64(starts[i])
         for entry in range(start, np.uint64(starts[i + 1])):
             row, factor = out[np.uint64(columns[entry])], values[entry] * weight
             for other in range(start, entry + _ONE):
                 row[np.uint64(columns[other])] += factor * values[other]
+    for top in range(0, len(out), 16):  # in bands, to stay in the cache
+        for j in range(min(top + 16, len(out))):
+            for i in range(max(top, j), min(top + 16, len(out))):
+                out[j, i] = out[i, j]
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import inlined, part
-from parity.solver.kernels.lanes import halves, joined, larger, largest, smaller, zero
+from parity.solver.kernels.lanes import halves, joined, larger, smaller, zero
 from parity.solver.kernels.optimality import Point, shrink, singles
 from parity.solver.kernels.sparse import Columns, dot, get, magnitude, push, put
 
@@ -39,11 +39,10 @@ class Model(NamedTuple):
 
 
 @part
-def sweep(model: Model, point: Point, k: int, weights: Array | None, relaxation: Any) -> float:
-    """Take an over-relaxed step in each coordinate of one output. Returns the longest."""
+def sweep(model: Model, point: Point, k: int, weights: Array | None, relaxation: Any) -> Any:
+    """Take an over-relaxed step in each coordinate of one output. Returns each lane's longest."""
     x, falls, lambdas = model.x, model.falls[k], singles(point.lambdas)
-    shift, lightness = get(model.by_output[k], SHIFT), get(model.by_output[k], LIGHTNESS)
-    worst = zero(falls)
+    shift, worst = get(model.by_output[k], SHIFT), zero(falls)
     for turn in range(np.uintp(model.bounds[k]), np.uintp(model.bounds[k + 1])):
         c = np.uintp(model.order[turn])
         own = model.by_coordinate[c]
@@ -54,23 +53,21 @@ def sweep(model: Model, point: Point, k: int, weights: Array | None, relaxation:
         moved = larger(smaller(get(own, ZERO), down + rate * pull), up + rate * pull)
         if len(own) > LOW:
             moved = smaller(larger(moved, get(own, LOW)), get(own, HIGH))
-        put(own, MOVE, moved)
-        push(x, c, move - moved, falls)
-        shift = shift + (move - moved) * (weighted * lightness)
+        shift = shift + take(model, k, c, moved)
         worst = larger(worst, magnitude(move - moved))
     put(model.by_output[k], SHIFT, shift)
-    return float(largest(worst))
+    return worst
 
 
 @part
 def sweep_classes(
     model: Model, point: Point, weights: Array, shares: Array, relaxation: Any
-) -> float:
+) -> Any:
     """Sweep each class in turn, where a row's Hessian is w (diag p − p pᵀ) for the `shares` p.
 
     To class k, a fall of t in Σ p η over the others is a rise of t / (1 − pₖ) in its own η.
     """
-    worst, total = 0.0, model.falls[-1]
+    worst, total = zero(shares), model.falls[-1]
     for k, p in enumerate(shares):
         falls, shift, pull = model.falls[k], get(model.by_output[k], SHIFT), zero(total)
         for i in range(len(falls)):
@@ -80,7 +77,7 @@ def sweep_classes(
             put(falls, i, fall)
             pull = pull + fall * get(weights[k], i)
         fit_level(model, point, k, pull)
-        worst = max(worst, sweep(model, point, k, weights, relaxation))
+        worst = larger(worst, sweep(model, point, k, weights, relaxation))
         shift = get(model.by_output[k], SHIFT)
         for i in range(len(falls)):
             fall = get(falls, i) + get(total, i) / larger(1.0 - get(p, i), 1e-5)
@@ -92,7 +89,7 @@ def sweep_classes(
 @part
 def sweep_groups(
     model: Model, point: Point, weights: Array | None, relaxation: Any, room: Array
-) -> float:
+) -> Any:
     """Step in each column's outputs together. The norm is not linear, so that is done in doubles.
 
     Every output has the same columns. `room` is (3, K + 1, 8).
@@ -117,12 +114,9 @@ def sweep_groups(
         for k in range(outputs):
             own, level = table[k * count + c], model.by_output[k]
             moved = joined(get(group[0], k) - get(b[k], 0), get(group[1], k) - get(b[k], 1))
-            back = get(own, MOVE) - moved
-            put(own, MOVE, moved)
-            push(x, c, back, model.falls[k])
-            put(level, SHIFT, get(level, SHIFT) + back * get(own, WEIGHTED) * get(level, LIGHTNESS))
-            worst = larger(worst, magnitude(back))
-    return float(largest(worst))
+            worst = larger(worst, magnitude(moved - get(own, MOVE)))
+            put(level, SHIFT, get(level, SHIFT) + take(model, k, k * count + c, moved))
+    return worst
 
 
 @part
@@ -143,6 +137,16 @@ def centre_rows(model: Model, point: Point, weights: Array, shares: Array) -> No
         for i in range(falls.shape[1]):
             pull = pull + get(falls[k], i) * get(weights[k], i)
         fit_level(model, point, k, pull)
+
+
+@inlined
+def take(model: Model, k: int, c: int, moved: Any) -> Any:
+    """Change a coordinate's move. Returns the change that this calls for in the level."""
+    own = model.by_coordinate[c]
+    back = get(own, MOVE) - moved
+    put(own, MOVE, moved)
+    push(model.x, c, back, model.falls[k])
+    return back * (get(own, WEIGHTED) * get(model.by_output[k], LIGHTNESS))
 
 
 @inlined
