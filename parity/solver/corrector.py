@@ -30,7 +30,6 @@ class Corrector:
         self._by_output = aligned(self._has_level, (problem.k, 2, LANES), np.float32)
         #: (p, K): the least curvature of each slope when it was last swept, or 1 if that is less.
         self.curvatures = np.ones((len(x.starts), problem.k))
-
         #: The most times by which a move has exceeded its first step: so much further from the
         #: optimum may a point be than it seems.
         self.gain = 1.0
@@ -72,13 +71,14 @@ class Corrector:
             x = sparse.packed(x)
         outputs, picks = np.nonzero(awake[:, used])
         places, m = used[picks], len(picks)
+        ridge = point.terms[L2, 0, point.columns[places]] * point.lambdas[0]
         self._falls[:] = 0
         return Model(
             x.take(picks) if len(awake) > 1 else x,
             places,
             np.searchsorted(outputs, np.arange(len(awake) + 1)),
             np.arange(m),
-            point.terms[L2, 0, point.columns[places]].astype(np.float32),
+            np.minimum(ridge, 1e30).astype(np.float32),
             aligned(None, (m, self._slots, LANES), np.float32),
             self._by_output,
             self._falls,

@@ -71,7 +71,8 @@ class Descent:
         scaled = self._scaled
         swept = int(chosen.sum()), float((chosen @ self._stored).sum())
         budget, least = _budget(scaled, *swept), descent_time(scaled, *swept, _SWEEPS, _STEPS)
-        self._descending = budget == np.inf or (budget > self._needed * least and lambdas[0] > 0)
+        worthwhile = budget > self._needed * least and lambdas[0] > 0
+        self._descending = swept[0] > 0 and (worthwhile or budget == np.inf)
         if self._descending:
             run = Lockstep(scaled, np.flatnonzero(chosen.any(axis=0)))
             block = run.solve(lambdas[: _near(lambdas)], before, lambda *_: budget)
@@ -95,9 +96,7 @@ def _budget(scaled: Scaled, slopes: int, entries: float) -> float:
         return _factoring(m) * (k if gaussian else 2) + 0.01 * n * m**2
     stored = problem.x.nnz
     if not gaussian:
-        hessians = 10 * (entries + n * k) * (m if problem.family.coupled else 0) + 3 * _gram(
-            n, entries
-        )
+        hessians = 10 * (entries + n * k) * m if problem.family.coupled else 3 * _gram(n, entries)
         return 3 * _factoring(m) + hessians + 200 * entries + 600 * n * k + 20 * stored + 2e6
     if takes_all_columns(problem):  # then one Gram matrix serves the whole path
         return (_factoring(problem.p) * k**2 + _gram(n, stored)) / 3
@@ -127,5 +126,5 @@ def _near(lambdas: Array) -> int:
 
 
 def _residuals(scaled: Scaled, block: Block) -> Array:
-    fitted = scaled.design.subset(block.columns).times(block.slopes) + block.levels[..., None]
+    fitted = scaled.design.subset(block.columns).times(block.slopes, block.levels)
     return scaled.problem.family.gradient(scaled.eta(fitted)) * scaled.residual_factor

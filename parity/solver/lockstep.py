@@ -1,11 +1,14 @@
 """Proximal Newton steps for up to sixteen lambdas at once, each step by coordinate descent.
 
-Points are held and judged in double precision. Only the steps between them are in single.
+Points are held and judged in double precision. Only the steps between them are in single, and
+so is the first look at a point that is still far away.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index, Mask
 from parity.solver.corrector import Corrector
@@ -16,7 +19,7 @@ from parity.solver.leaps import History, balance, extrapolate
 from parity.solver.rows import LANES, FamilyRows, SquaredRows
 from parity.solver.scaled import Block, Scaled
 
-_NEAR = 2e-10
+_NEAR = 2e-10  # the longest step that the optimum may still call for
 _FAR = 3e-3  # the end of a longer step is judged in single precision
 _NOISE = 1e-5  # which cannot show that a point is nearer than this
 _BURST = 200  # sweeps in one step, at most
@@ -24,8 +27,6 @@ _IDLE, _STALL = 8, 100  # steps without progress before it settles for _NEAR, an
 _MOST = 50_000  # sweeps
 #: Once this share of the columns is needed, leaving out the rest is not worth the checks.
 _NEARLY_ALL = 0.85
-
-
 #: The nanoseconds that a block may take, given the number of slopes swept and of their entries.
 Budget = Callable[[int, float], float]
 
@@ -56,9 +57,12 @@ class Lockstep:
         self._places = np.full(scaled.problem.p, -1)
         self._places[self._columns] = np.arange(len(columns))
         self._terms = scaled.terms.take(self._columns, axis=2)
+        self._usual_l1 = float(np.median(self._terms[L1, 0, :: len(columns) // 100 + 1]))
         self._sizes = scaled.size[:, 0].copy() if family.grouped else None
         #: True where the sweeps know only the diagonal of the Hessian by rows.
         self._rough = family.coupled and not scaled.softmax
+        largest = max(x.values.max(initial=0), -x.values.min(initial=0), x.scales.max())
+        self._singles_serve = bool(largest < 1e12) and not self._rough
         self._rows = (SquaredRows if family.least_squares else FamilyRows)(scaled)
         self._corrector = Corrector(scaled, self._all, self._rows)
 
@@ -67,20 +71,23 @@ class Lockstep:
         """The optima, unless they take longer than the budget."""
         self._start(lambdas, before)
         sizes: list[float] = []
-        sweeps, spent, unsure = 0, 0.0, True
+        sweeps, spent, allowed, unsure = 0, 0.0, 0.0, True
         while True:
             size = self._arrive(sizes)
-            gain = 1 if _stalled(sizes, _IDLE) else min(max(self._corrector.gain / 2, 1), 100)
-            tolerance = _NEAR / gain
+            # With no other engine to turn to, it settles for less once rounding stops it.
+            settles = allowed == np.inf and _stalled(sizes, _IDLE)
+            tolerance = _NEAR / (1 if settles else min(max(self._corrector.gain / 2, 1), 1000))
+            # The other columns are screened until none turns out to matter, and again at the end.
             if unsure or size <= tolerance:
                 known, size = size, self._widen(size)
                 unsure = not sizes or size > known
             if size <= tolerance:
-                return self._block()
+                return self._block() if np.isfinite(self._point.values.sum()) else None
             awake = self._excess > -self._margin(size)
             awake |= np.count_nonzero(awake) > _NEARLY_ALL * self._corrector.curvatures.size
             swept = int(awake.sum()), awake.sum(axis=0) @ (self._x.stops - self._x.starts)
-            left = min((budget(*swept) - spent) / sweep_time(*swept), _MOST - sweeps, _BURST)
+            allowed = budget(*swept)
+            left = min((allowed - spent) / sweep_time(*swept), _MOST - sweeps, _BURST)
             if _stalled(sizes, _STALL) or left < 1 or not size < np.inf:
                 return None
             if not sizes or size > (1e-3 if self._rough else 1e-6) or len(sizes) % 8 == 0:
@@ -97,7 +104,7 @@ class Lockstep:
             slack = 0.02
         else:
             slack = min(max(30 * size, 1e-4), 2e-3)
-        return max(slack, 0.6 * tolerance / size * (steps < 10))
+        return max(slack, 0.6 * tolerance / size) if steps < 10 else slack
 
     def _step(self, awake: Mask, reduction: float, limit: int) -> int:
         self._last = self._point.values.copy()
@@ -110,7 +117,7 @@ class Lockstep:
 
     def _margin(self, size: float) -> float:
         """How much further a pull may well go, in a step of this size."""
-        return min(0.3 * size, 0.02 * float(self._point.lambdas[-1]))
+        return min(0.3 * size, 0.02 * self._usual_l1 * float(self._point.lambdas[-1]))
 
     def _start(self, lambdas: Array, before: Block) -> None:
         """If half the lanes are enough, the other half copies it."""
@@ -123,14 +130,14 @@ class Lockstep:
         self._x = self._all.take(columns)
         levels = start.levels - self._rows.origin.T - start.slopes @ self._x.centres
         values = np.concatenate([levels[..., None], start.slopes], axis=2)[lanes].T.copy()
-        self._point = Point(columns, self._terms, lambdas[lanes], values, values)
+        fractions: NDArray[Any] = (lambdas[lanes] / (lambdas[0] or 1)).astype(np.float32)
+        self._point = Point(columns, self._terms, lambdas[lanes], fractions, values, values)
 
     def _arrive(self, sizes: list[float]) -> float:
         """How far the point is from optimal on its columns, once any bad step has been undone."""
         far = not sizes or (sizes[-1] > _FAR and not self._family.least_squares)
-        for single in (
-            (True, False) if far and self._count > WIDTH and not self._rough else (False,)
-        ):
+        singles = far and self._count > WIDTH and self._singles_serve
+        for single in [True] * singles + [False]:
             self._visit(self._point.values, single)
             size = self._judge(self._rows.pulls(self._x))
             if _trusted(size, sizes) and size < np.inf:
@@ -170,9 +177,8 @@ class Lockstep:
         columns = np.concatenate([point.columns, wanted])
         self._point = point._replace(columns=columns, values=values)
         self._x = self._all.take(columns)
-        size = self._judge(
-            np.concatenate([point.pulls, self._rows.pulls(self._all.take(wanted))[1:]])
-        )
+        pulls = self._rows.pulls(self._all.take(wanted))
+        size = self._judge(np.concatenate([point.pulls, pulls[1:]]))
         return self._widen(size) if size <= _NEAR and len(wanted) == room else size
 
     def _retreated(self) -> bool:

@@ -133,3 +133,12 @@ def test_mixing_solves_one_hot_factors_in_fewer_sweeps(sweeps, monkeypatch):
     monkeypatch.setattr("parity.solver.corrector._DEPTH", 0)
     parity.fit(sparse.csc_array(x), y)
     assert mixed < 0.8 * (sum(sweeps) - mixed)
+
+
+@pytest.mark.parametrize("unit", [1e-50, 1e50])
+def test_units_beyond_the_range_of_singles_change_nothing(unit, sweeps):
+    x, y = counts_of_words("gaussian", 101, 300)
+    options = {"alpha": 0.9, "nlambda": 30, "lambda_min_ratio": 0.1}
+    expected = parity.fit(sparse.csc_array(x), y, **options)
+    path = parity.fit(sparse.csc_array(x * unit), y * unit, **options)
+    np.testing.assert_allclose(path.dev_ratio, expected.dev_ratio, atol=1e-9)

@@ -152,7 +152,7 @@ def _prepare(model: Model, point: Point, room: Array | None) -> None:
                 uncentring = singles(point.pulls[0, k]) * model.x.centres[c]
                 put(own, UP, joined(first[0], second[0]) + uncentring)
                 put(own, DOWN, joined(first[1], second[1]) + uncentring)
-                put(own, RATE, 1.0 / (get(own, RATE) + singles(point.lambdas) * model.ridge[c]))
+                put(own, RATE, 1.0 / (get(own, RATE) + get(point.fractions, 0) * model.ridge[c]))
             else:  # a group takes one step, of one length
                 rate, common = 1.0 / get(own, RATE), table[c - k * count]
                 put(common, RATE, smaller(rate, get(common, RATE)) if k else rate)

@@ -31,6 +31,7 @@ class Point(NamedTuple):
     columns: Index
     terms: Array  # (4, K, p): l1, l2, lower and upper
     lambdas: Array  # (16,)
+    fractions: Array  # the lambdas over the first, since singles may not reach them themselves
     values: Array  # (1 + w, K, 16): the levels, with the columns not centred, and then the slopes
     pulls: Array  # the same shape, with the columns centred
 
@@ -41,8 +42,8 @@ def screen(
 ) -> Array:
     """By how much each column's pull may exceed nearly its L1 term, in the worst lane, (p,).
 
-    The point's own columns get −∞. x holds singles, with rows multiplied by `factors[0]`, and `factors[1]` is 1 / w. The result
-    allows for the most that rounding can do, which is eps · Σ |x r| for each operation.
+    x holds singles, with its rows divided by `factors[0]`; `factors[1]` is 1 / w. The result allows
+    for the most that rounding can do, eps · Σ |x r| in each operation. The point's columns get −∞.
     """
     outputs, squares = residuals.shape[1], zero(residuals)
     for k in range(outputs):
@@ -51,24 +52,18 @@ def screen(
             put(room[k], i, joined(first * factors[0, i], second * factors[0, i]))
             squares = squares + (first * first + second * second) * factors[1, i]
     rounding, excess = _SINGLE * np.sqrt(largest(squares)), np.full(len(x.starts), -1e300)
-    lambdas, terms = singles(point.lambdas) * (1 - _NEAR), point.terms
     for j in point.columns:
         excess[j] = -np.inf
     for k in range(1 if grouped else outputs):
         table, total = room[k], singles(point.pulls[0, k])
         for j in range(np.uintp(len(excess))):
-            if excess[j] == -np.inf:
-                continue
-            size = _unblocked(terms, 0, j, dot(x, j, table, None) - total * x.centres[j])
-            if grouped:
-                size = size * size
-                for other in range(1, outputs):
-                    pull = (
-                        dot(x, j, room[other], None) - singles(point.pulls[0, other]) * x.centres[j]
-                    )
-                    size = size + _unblocked(terms, 0, j, pull) * _unblocked(terms, 0, j, pull)
-                size = root(size)
-            excess[j] = max(excess[j], largest(size - lambdas * terms[L1, 0, j]))
+            if excess[j] > -np.inf:
+                size = _unblocked(point, j, dot(x, j, table, None) - total * x.centres[j])
+                for other in range(1, outputs if grouped else 1):
+                    centring = singles(point.pulls[0, other]) * x.centres[j]
+                    more = _unblocked(point, j, dot(x, j, room[other], None) - centring)
+                    size = root(size * size + more * more)
+                excess[j] = max(excess[j], _excess(point, j, size))
     for j, centre in enumerate(x.centres):
         excess[j] += rounding * (x.stops[j] - x.starts[j] + 8.0) * (1 + abs(centre))
     return excess
@@ -81,49 +76,64 @@ def judge(point: Point, curvatures: Array, sizes: Array | None, excess: Array) -
     With `sizes` (K,) the penalty is grouped, and steps count relative to them. It also sets
     `excess` (K, w) as `screen` does, or to infinity where a slope is not zero.
     """
-    terms, outputs, worst = point.terms, len(excess), spread(0.0)
-    group, spare = np.empty((outputs, WIDTH)), np.empty((outputs + 1, WIDTH))
+    outputs, worst = len(excess), spread(0.0)
+    room = np.empty((2, outputs + 1, WIDTH))
     for place, j in enumerate(point.columns):
-        b, pulls = point.values[1 + place], point.pulls[1 + place]
-        kink = singles(point.lambdas) * (terms[L1, 0, j] * (1 - _NEAR))
-        squares = spread(np.float32(0))
-        for k in range(outputs):
-            size = _unblocked(terms, k, j, singles(pulls[k]))
-            held = largest(magnitude(get(b[k], 0)) + magnitude(get(b[k], 1))) > 0
-            squares = squares + size * size
-            excess[k, place] = np.inf if held else largest(size - kink)
+        squares, any_held = zero(point.fractions), False
+        for k, b in enumerate(point.values[1 + place]):
+            size = _unblocked(point, j, singles(point.pulls[1 + place, k]))
+            held = largest(magnitude(get(b, 0)) + magnitude(get(b, 1))) > 0
+            squares, any_held = squares + size * size, any_held | held
+            excess[k, place] = np.inf if held else _excess(point, j, size)
         if sizes is not None:
-            most = largest(root(squares) - kink)
-            for k in range(outputs):
-                most = max(most, excess[k, place])
-            excess[:, place] = most
+            excess[:, place] = np.inf if any_held else _excess(point, j, root(squares))
         for half in range(2):
-            lambdas = get(point.lambdas, half)
             if sizes is None:
-                for k in range(outputs):
-                    slope = get(b[k], half)
-                    rate = 1.0 / (lambdas * terms[L2, k, j] + curvatures[j, k])
-                    up, down = pulls_beside(point, k, place, half)
-                    step = larger(smaller(0.0 - slope, down * rate), up * rate)
-                    step = smaller(
-                        larger(step, terms[LOWER, k, j] - slope), terms[UPPER, k, j] - slope
-                    )
-                    worst = larger(worst, magnitude(step))
+                worst = larger(worst, _step(point, place, half, curvatures[j]))
             else:
-                common = 1 / curvatures[j, 0]
-                for k in range(outputs):
-                    put(group, k, get(b[k], half) + get(pulls[k], half) * common)
-                shrink(terms, j, lambdas * common, group, spare)
-                for k in range(outputs):
-                    worst = larger(worst, magnitude(get(group, k) - get(b[k], half)) / sizes[k])
+                worst = larger(
+                    worst, _group_step(point, place, half, curvatures[j, 0], sizes, room)
+                )
     return float(largest(worst))
 
 
 @inlined
-def _unblocked(terms: Array, k: int, j: int, pull: Any) -> Any:
+def _step(point: Point, place: int, half: int, curvatures: Array) -> Any:
+    terms, j, worst = point.terms, point.columns[place], spread(0.0)
+    for k, curvature in enumerate(curvatures):
+        b, (up, down) = get(point.values[1 + place, k], half), pulls_beside(point, k, place, half)
+        rate = 1.0 / (get(point.lambdas, half) * terms[L2, k, j] + curvature)
+        step = larger(smaller(0.0 - b, down * rate), up * rate)
+        step = smaller(larger(step, terms[LOWER, k, j] - b), terms[UPPER, k, j] - b)
+        worst = larger(worst, magnitude(step))
+    return worst
+
+
+@inlined
+def _group_step(
+    point: Point, place: int, half: int, curvature: float, sizes: Array, room: Array
+) -> Any:
+    b, pulls, group = point.values[1 + place], point.pulls[1 + place], room[0, :-1]
+    for k in range(len(b)):
+        put(group, k, get(b[k], half) + get(pulls[k], half) / curvature)
+    shrink(point.terms, point.columns[place], get(point.lambdas, half) / curvature, group, room[1])
+    worst = spread(0.0)
+    for k, size in enumerate(sizes):
+        worst = larger(worst, magnitude(get(group, k) - get(b[k], half)) / size)
+    return worst
+
+
+@inlined
+def _excess(point: Point, j: int, size: Any) -> Any:
+    kink = point.lambdas[0] * (1 - _NEAR) * point.terms[L1, 0, j]
+    return largest(size - get(point.fractions, 0) * kink)
+
+
+@inlined
+def _unblocked(point: Point, j: int, pull: Any) -> Any:
     """The size of a pull on a slope at zero, unless a limit blocks it."""
-    pull = larger(pull, 0.0) if terms[LOWER, k, j] == 0 else pull
-    return magnitude(smaller(pull, 0.0) if terms[UPPER, k, j] == 0 else pull)
+    pull = larger(pull, 0.0) if point.terms[LOWER, 0, j] == 0 else pull
+    return magnitude(smaller(pull, 0.0) if point.terms[UPPER, 0, j] == 0 else pull)
 
 
 @inlined

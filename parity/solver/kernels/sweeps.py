@@ -30,7 +30,7 @@ class Model(NamedTuple):
     places: Index  # (m,), in the point
     bounds: Index
     order: Index  # (m,), in which they are swept
-    ridge: Array  # (m,): l2
+    ridge: Array  # (m,): l2 times the first lambda
     by_coordinate: Array  # (m, 6 or 8, 16)
     by_output: Array  # (K, 2, 16)
     #: (K, n, 16): how far the slopes' moves have lowered η. Classes add one table: Σₖ pₖ times the
@@ -41,7 +41,7 @@ class Model(NamedTuple):
 @part
 def sweep(model: Model, point: Point, k: int, weights: Array | None, relaxation: Any) -> Any:
     """Take an over-relaxed step in each coordinate of one output. Returns each lane's longest."""
-    x, falls, lambdas = model.x, model.falls[k], singles(point.lambdas)
+    x, falls, lambdas = model.x, model.falls[k], get(point.fractions, 0)
     shift, worst = get(model.by_output[k], SHIFT), zero(falls)
     for turn in range(np.uintp(model.bounds[k]), np.uintp(model.bounds[k + 1])):
         c = np.uintp(model.order[turn])
