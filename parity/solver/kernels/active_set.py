@@ -27,8 +27,6 @@ SIZE, LAMBDA, SPENT = range(3)
 SIDE, EXCESS, RESIDUAL, STEP, LEFT, SOLVED, DIRECTION, IMAGE, SHIFT = range(9)
 #: A squared pivot below this share of its diagonal marks a column that may depend on the face.
 DEPENDENT = 1e-6
-#: Rows of a large factor that are made together, so that those above are read once for all.
-PANEL = 16
 
 
 class _Lane(NamedTuple):
@@ -271,29 +269,23 @@ def _newton_step(lane: _Lane, tolerance: float) -> None:
 def _refactor(lane: _Lane) -> None:
     """Make the face from the coordinates that are neither zero nor at a limit, and factor it."""
     terms, b, factor, face = lane.terms, lane.b, lane.factor, lane.face
-    a, m, top, loaded, least = 0, 0, 0, 0, 1.0
+    a, m, least = 0, 0, 1.0
     for j in range(len(b)):
         if b[j] != 0 and terms[LOWER, j] < b[j] < terms[UPPER, j]:
             face[m], m = j, m + 1
     while a < m:
-        if a == loaded:
-            top, loaded = (a, a + PANEL) if 4 * PANEL <= a <= m - PANEL else (0, a + 1)
-            for c in range(a, loaded):
-                row, source = factor[c], lane.hessian[face[c]]
-                for k in range(a, m):
-                    row[k] = source[face[k]]
-                row[c] += lane.lam * terms[L2, face[c]]
-            if top:
-                triangular.eliminate_panel(factor, a, loaded, m)
-        row, diagonal = factor[a], lane.hessian[face[a], face[a]] + lane.lam * terms[L2, face[a]]
-        triangular.eliminate(factor, top, a, m)
+        row, source = factor[a], lane.hessian[face[a]]
+        for k in range(a, m):
+            row[k] = source[face[k]]
+        row[a] = diagonal = row[a] + lane.lam * terms[L2, face[a]]
+        triangular.eliminate(factor, a, m)
         # Each small pivot magnifies the rounding in those after it.
         if row[a] > min(DEPENDENT, 1e-12 / least) * diagonal:
             least = min(least, row[a] / diagonal)
             triangular.finish(row, a, m)
             a += 1
         else:  # it stays off the face, and its place goes to the last one
-            m, loaded = m - 1, a
+            m -= 1
             face[a] = face[m]
             for k in range(a):
                 factor[k, a] = factor[k, m]

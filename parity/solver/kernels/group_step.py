@@ -132,7 +132,7 @@ def direct(lane: Lane, face: Array, factor: Array, step: Array) -> None:
                 row[c] -= kappa * unit[i] * unit[face[c]]
         damping = 1e-13 * lane.bounds[j] + 1e-15 * kappa
         row[a] += lane.lam * lane.terms[L2, 0, j] + kappa + damping
-        triangular.eliminate(factor, 0, a, m)
+        triangular.eliminate(factor, a, m)
         row[a] = max(row[a], damping)
         triangular.finish(row, a, m)
     triangular.forward(factor, step, m)

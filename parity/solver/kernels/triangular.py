@@ -5,7 +5,6 @@ import numpy as np
 from parity.model.arrays import Array
 from parity.solver.kernels import inlined, part
 from parity.solver.kernels.lanes import WIDTH, larger, largest, load, spread, store, total
-from parity.solver.kernels.products import accumulate
 
 
 @part
@@ -48,24 +47,12 @@ def backward(factor: Array, y: Array, m: int) -> None:
 
 
 @part
-def eliminate_panel(factor: Array, a: int, stop: int, m: int) -> None:
-    """Take the finished rows of R above row a off rows a to stop − 1, a multiple of 4, in one pass.
-
-    The multipliers are kept below the diagonal, which R does not use.
-    """
-    for k in range(a):
-        for c in range(a, stop):
-            factor[c, k] = -factor[k, c]
-    accumulate(factor[a:stop], factor[:a], factor[a:stop], a, m)
-
-
-@part
-def eliminate(factor: Array, top: int, a: int, m: int) -> None:
-    """Take the finished rows of R from `top` on off row a, which holds a row of the matrix."""
-    for k in range(top, a - 3, 4):
+def eliminate(factor: Array, a: int, m: int) -> None:
+    """Take the finished rows of R off row a, which holds a row of the matrix."""
+    for k in range(0, a - 3, 4):
         r0, r1, r2, r3 = factor[k], factor[k + 1], factor[k + 2], factor[k + 3]
         _subtract_four(factor[a], r0, r1, r2, r3, r0[a], r1[a], r2[a], r3[a], a, m)
-    for k in range(a - (a - top) % 4, a):
+    for k in range(a - a % 4, a):
         add(factor[a], -factor[k, a], factor[k], a, m)
 
 
