@@ -11,6 +11,8 @@ from parity.solver.design import Design
 from parity.solver.kernels.margins import least_margins
 from parity.solver.scaled import Scaled
 
+#: A pull beyond the L1 term by no more than this is rounding.
+_ROUNDING = 1e-13
 #: Singles hold x well only if its spreads are within this factor of 1.
 _RANGE = 1e12
 #: Picking a column out of x costs about as much as a pass over this many.
@@ -49,18 +51,21 @@ class Margins:
         products, sums = ((b + ahead * (b - a))[None] for a, b in zip(before, latest, strict=True))
         return self._least(self._design, products.astype(self._design.x.dtype), sums, lambdas[-1:])
 
-    def at(self, lambdas: Array, residuals: Array, outside: Mask) -> Array:
-        """For residuals (B, K, n). If any of those `outside` is negative, one truly is."""
-        latest = self._latest
-        if latest and len(latest.residuals) >= len(lambdas) and outside.shape[1] > 10 * _PICKING:
+    def at(self, lambdas: Array, residuals: Array, outside: Mask) -> tuple[Array, int]:
+        """For residuals (B, K, n); and at how many of the first lambdas none `outside` is negative.
+
+        If many are, that count is given as 0.
+        """
+        latest, few = self._latest, outside.shape[1] // _PICKING
+        if latest and len(latest.residuals) >= len(lambdas) and few > 10:
             reach = latest.error + self._norm(residuals - latest.residuals[: len(lambdas)])
-            suspects = _within(latest.margins, reach, outside)
-            if len(suspects) <= outside.shape[1] // _PICKING:
-                return self._confirmed(lambdas, residuals, latest.margins, suspects)
+            if len(suspects := _within(latest.margins, reach, outside)) <= few:
+                return self._confirmed(lambdas, residuals, latest.margins, suspects, outside)
         _, margins, error = self._latest = self._pass(lambdas, residuals)
-        if not error or ((margins < -2 * error) & outside).any():
-            return margins
-        return self._confirmed(lambdas, residuals, margins, _within(margins, error, outside))
+        suspects = _within(margins, error - _ROUNDING, outside)
+        if len(suspects) > few + 8 and ((margins < -2 * error - _ROUNDING) & outside).any():
+            return margins, 0
+        return self._confirmed(lambdas, residuals, margins, suspects, outside)
 
     def _pass(self, lambdas: Array, residuals: Array) -> _Pass:
         design, sums = self._design, residuals.sum(axis=2)
@@ -70,13 +75,23 @@ class Margins:
         margins = self._least(design, products, sums, lambdas)
         return _Pass(residuals, margins, self._rounding and self._rounding * self._norm(residuals))
 
-    def _confirmed(self, lambdas: Array, residuals: Array, margins: Array, some: Index) -> Array:
-        """The margins, with those of some columns found afresh in double precision."""
-        if len(some):
-            design, margins = self._scaled.design.subset(some), margins.copy()
-            products, sums = design.products(residuals), residuals.sum(axis=2)
-            margins[:, some] = self._least(design, products, sums, lambdas, some)
-        return margins
+    def _confirmed(
+        self, lambdas: Array, residuals: Array, margins: Array, some: Index, outside: Mask
+    ) -> tuple[Array, int]:
+        """`at`, with the margins of some columns found afresh in double precision."""
+        if not len(some):
+            return margins, len(lambdas)
+        design, margins, outside = (
+            self._scaled.design.subset(some),
+            margins.copy(),
+            outside[:, some],
+        )
+        products, sums, count = design.products(residuals), residuals.sum(axis=2), len(lambdas)
+        margins[:, some] = least = self._least(design, products, sums, lambdas, some)
+        while ((least < -_ROUNDING) & outside).any():
+            count -= 1
+            least = self._least(design, products[:count], sums[:count], lambdas[:count], some)
+        return margins, count
 
     def _least(
         self,
@@ -107,7 +122,7 @@ def _coarse(scaled: Scaled) -> tuple[Design, float]:
     design, (n, p), usable = scaled.design, scaled.problem.x.shape, scaled.usable
     spread = design.spread[usable]
     worth = isinstance(design, DenseDesign) and p > 2 * n and n * p > 50_000
-    if not (worth and spread.min() > 1 / _RANGE and spread.max() < _RANGE):
+    if not (worth and spread.min() > 1 / _RANGE and max(spread.max(), scaled.size.max()) < _RANGE):
         return design, 0.0
     try:
         with np.errstate(over="raise"):

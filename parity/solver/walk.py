@@ -10,10 +10,8 @@ import numpy as np
 from parity.model.arrays import Array, Mask
 from parity.solver.kernels import L1
 from parity.solver.margins import Margins
-from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled
+from parity.solver.scaled import Block, Engine, Null, Scaled
 
-#: A pull beyond the L1 term by no more than this is rounding.
-_ROUNDING = 1e-13
 #: A pull within this share of the L1 term is too near to leave out.
 _NEAR = 0.08
 
@@ -59,11 +57,15 @@ class _Screen:
         chosen = self._widened(self._active(before[-1:]), self._margins.expected(lambdas), lam)
         while True:
             for attempt in engine.solve(chosen.repeat(self._copies, axis=0), lambdas, before):
-                block, margins = attempt.block, self._violated(attempt, chosen)
-                if margins is not None:
+                block = attempt.block
+                if self.full:
+                    continue
+                outside = self._usable & ~chosen & ~self._active(block)
+                margins, sound = self._margins.at(block.lambdas, attempt.residuals(), outside)
+                if sound < len(block.lambdas) / 2:
                     break
-            else:
-                return block
+            else:  # the next block can start where a column was first missed
+                return block if self.full else block[:sound]
             # The first guess is then known to be poor, so what it got wrong need not be kept.
             chosen = self._widened(self._active(block) | (chosen & retried), margins, lam)
             before, lambdas, retried = block, block.lambdas, True
@@ -86,12 +88,3 @@ class _Screen:
         chosen = chosen.copy()
         chosen.ravel()[wanted] = True
         return chosen
-
-    def _violated(self, attempt: Attempt, chosen: Mask) -> Array | None:
-        """The margins, if one outside the working set is negative."""
-        if self.full:
-            return None
-        lambdas, residuals = attempt.block.lambdas, attempt.residuals()
-        outside = self._usable & ~chosen & ~self._active(attempt.block)
-        margins = self._margins.at(lambdas, residuals, outside)
-        return margins if ((margins < -_ROUNDING) & outside).any() else None

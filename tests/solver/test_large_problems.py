@@ -215,7 +215,7 @@ def test_screening_in_single_precision_finds_a_column_that_only_just_enters():
         for share in 1 - 1e-10, 1 + 1e-10:
             screen, outside = Margins(scaled, pulls, 100), np.arange(1000)[None] == j
             assert screen._design.x.dtype == np.float32
-            assert (screen.at(pulls[0, j] * np.array([share]), residuals, outside)[0, j] < 0) == (
+            assert (screen.at(pulls[0, j] * np.array([share]), residuals, outside)[1] == 0) == (
                 share < 1
             )
 
