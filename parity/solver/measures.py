@@ -45,7 +45,7 @@ def _mae(family: Family, eta: Array, rows: Rows) -> Array:
 
 def _deviance(family: Family, eta: Array, rows: Rows) -> Array:
     if isinstance(family, LogLink):
-        return 2 * family.row_losses(eta[:, 0], rows)
+        return 2 * family.part(rows).row_losses(eta[:, 0])
     if family.least_squares:
         return _mse(family, eta, rows)
     observed, fitted = observed_and_fitted(family, eta, rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from parity.errors import SolverError
-from parity.model.arrays import Array, Index, Mask, is_sparse
+from parity.model.arrays import EVERY_ROW, Array, Index, Mask, Rows, is_sparse
 from parity.model.problem import Problem
 from parity.solver.dense_design import DenseDesign
 from parity.solver.design import Design
@@ -87,7 +87,7 @@ class Scaled:
     def unpenalised(self) -> Mask:
         return self.usable & (self.terms[L1, 0] == 0) & (self.terms[L2, 0] == 0)
 
-    def eta(self, fitted: Array, rows: slice = slice(None)) -> Array:
+    def eta(self, fitted: Array, rows: Rows = EVERY_ROW) -> Array:
         """The linear predictor, from level + z b, (B, K, n), which it overwrites."""
         if self.problem.family.least_squares:  # for the others, the unit is 1
             fitted *= self.unit

@@ -212,7 +212,7 @@ def test_screening_in_single_precision_finds_a_column_that_only_just_enters():
     residuals = np.random.default_rng(0).normal(size=(1, 1, 60)) / 60
     pulls = np.abs(scaled.design.pull(residuals))[0] / scaled.terms[0]
     for j in range(50):
-        for share in 1 - 1e-10, 1 + 1e-10:
+        for share in 1 - 1e-11 / pulls[0, j], 1 + 1e-11 / pulls[0, j]:  # far finer than singles
             screen, outside = Margins(scaled, pulls, 100), np.arange(1000)[None] == j
             assert screen._design.x.dtype == np.float32
             assert (screen.at(pulls[0, j] * np.array([share]), residuals, outside)[1] == 0) == (

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array, Index, Mask
+from parity.model.arrays import Array, Index, Mask, Rows
 from parity.model.options import Options
 from parity.model.spelling import parse_family
 
@@ -104,7 +104,7 @@ class Family(ABC):
     def null_eta(self) -> Array | float:
         """The best constant eta, a number or (K,)."""
 
-    def part(self, rows: slice, dtype: Any) -> Self:
+    def part(self, rows: Rows, dtype: Any = float) -> Self:
         """The terms of `loss` that come from some rows, in the given precision."""
         part = copy(self)
         for name in self.by_row:

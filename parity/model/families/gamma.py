@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import EVERY_ROW, Array, Rows
+from parity.model.arrays import Array
 from parity.model.families import responses
 from parity.model.families.log_link import LogLink
 from parity.model.options import Options
@@ -20,8 +20,8 @@ class Gamma(LogLink):
         responses.require_all(self.y > 0, self.y, f"y must be positive for {self.spec}")
         self._log_y = np.log(self.y)
 
-    def row_losses(self, eta: Array, rows: Rows = EVERY_ROW) -> Array:
-        gap = self._log_y[rows] - eta
+    def row_losses(self, eta: Array) -> Array:
+        gap = self._log_y - eta
         return np.expm1(gap) - gap
 
     def gradient(self, eta: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import EVERY_ROW, Array, Mask, Rows
+from parity.model.arrays import Array, Mask
 from parity.model.families.log_link import LogLink
 from parity.model.options import Options
 
@@ -21,10 +21,10 @@ class Poisson(LogLink):
         self._log_anchor = np.log(self._anchor)
         self._wy = self.w * self.y
 
-    def row_losses(self, eta: Array, rows: Rows = EVERY_ROW) -> Array:
+    def row_losses(self, eta: Array) -> Array:
         # In terms of log(μ/y), so that counts in the millions do not cancel the deviance's digits.
-        gap = eta - self._log_anchor[rows]
-        return np.expm1(gap) * self._anchor[rows] - gap * self.y[rows] + (self.y[rows] == 0)
+        gap = eta - self._log_anchor
+        return np.expm1(gap) * self._anchor - gap * self.y + (self.y == 0)
 
     def gradient(self, eta: Array) -> Array:
         gradient = self.curvature(eta)
