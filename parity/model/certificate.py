@@ -51,14 +51,16 @@ def _unrounded(problem: Problem, eta: Array, rounding: Array) -> Array:
     Where curvature varies by row, a rounded intercept would tilt the slopes' gradients too.
     """
     family, shift = problem.family, np.zeros_like(rounding)
-    if not (rounding > 1e-12).any():
-        return eta
-    for _ in range(16 if problem.k > 1 else 2):
-        moved = eta + shift[..., None]
-        step = family.gradient(moved).sum(axis=2) / family.curvature(moved).sum(axis=2)
-        step *= 2 / 3 if problem.k > 1 else 1  # classes move against each other, up to doubling it
-        shift = np.clip(shift - np.nan_to_num(step), -rounding, rounding)
-    return eta + shift[..., None]
+    for i in np.flatnonzero((rounding > 1e-12).any(axis=1)):
+        units = np.eye(problem.k)[..., None].repeat(problem.n, axis=2)
+        hessian = family.hessian_times(eta[i][None], units).sum(axis=2)
+        slope = family.gradient(eta[i][None])[0].sum(axis=1)
+        if np.isfinite(hessian).all() and np.isfinite(slope).all():
+            step = -np.linalg.lstsq(hessian, slope, rcond=1e-12)[0]
+            if problem.k > 1:  # a shift of all classes is free, so take the one that fits best
+                step += ((rounding[i] - step).min() - (rounding[i] + step).min()) / 2
+            shift[i] = np.clip(step, -rounding[i], rounding[i])
+    return eta + shift[..., None] if shift.any() else eta
 
 
 def _intercept_residuals(problem: Problem, intercepts: Array, coefs: Array, slope: Array) -> Array:

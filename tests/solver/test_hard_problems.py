@@ -47,3 +47,17 @@ def test_any_penalty_is_followed_even_on_a_constant_column(name):
     path = solve(problem)
     assert worst_kkt(problem, path) <= 1e-9
     assert path.coefs[:, 0].all()
+
+
+def test_nearly_separated_classes_far_from_zero_are_certified():
+    rng = np.random.default_rng(157)
+    n, p = rng.integers(12, 80), rng.integers(2, 12)
+    x, k = rng.normal(size=(n, p)), rng.integers(3, 5)
+    y = (x @ rng.normal(size=(p, k)) * rng.choice([1, 5, 30]) + rng.gumbel(size=(n, k))).argmax(1)
+    x += 10 ** rng.uniform(4, 7) * rng.normal(size=p)
+    problem = Problem.build(x, y, family="multinomial", nlambda=20, lambda_min_ratio=1.6e-6)
+    path = solve(problem)
+    assert worst_kkt(problem, path) <= 5e-10
+    assert (
+        worst_kkt(problem, replace(path, intercepts=path.intercepts + 1e-4 * np.eye(k)[0])) > 1e-6
+    )
