@@ -49,6 +49,16 @@ class Tableau:
     def block(self, some: Index) -> Array:
         return self._table[some].take(some, axis=1)
 
+    def inverse(self) -> Array:
+        """About H⁻¹, unscaled. A coordinate that cannot be swept out is treated as if alone."""
+        m = len(self.swept)
+        self.sweep(np.ones(m, bool))
+        scales = (self.scales * self.swept).astype(np.float32)
+        inverse = self._table[:m, :m] * -scales
+        inverse *= scales[:, None]
+        inverse.reshape(-1)[:: m + 1] += self.scales**2 * ~self.swept
+        return inverse
+
 
 class LowRank:
     """For H = R Rᵀ + D, where R (m, n) has fewer columns than there are swept coordinates.

@@ -3,7 +3,6 @@
 from parity.model.arrays import is_sparse
 from parity.solver.crowded import Crowded, may_crowd
 from parity.solver.descent import Descent
-from parity.solver.kernels import L1
 from parity.solver.least_squares import LeastSquares, Sums
 from parity.solver.newton import Newton
 from parity.solver.responses import Responses
@@ -14,9 +13,8 @@ def engine_for(scaled: Scaled, sums: Sums | None = None) -> Engine:
     problem = scaled.problem
     squares = LeastSquares if problem.k == 1 else Responses
     exact: Engine = squares(scaled, sums) if problem.family.least_squares else Newton(scaled)
-    has_groups = problem.family.grouped and scaled.terms[L1].any()
     tall = problem.family.least_squares and problem.p <= problem.n
-    if (exact.whole or tall or has_groups) and not is_sparse(problem.x):
+    if (exact.whole or tall or problem.family.grouped) and not is_sparse(problem.x):
         return exact
     engine = Descent(scaled, exact)
     return Crowded(scaled, engine) if may_crowd(scaled) else engine

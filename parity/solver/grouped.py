@@ -14,6 +14,7 @@ from parity.solver.scaled import not_certified
 #: With more coordinates than this, there is no room for a Cholesky factor to fall back on.
 _LARGEST = 16_000
 _UNWEIGHTED = aligned(None, (0, 0, 0), np.float32)
+_NO_INVERSE = Hessian(_UNWEIGHTED.reshape(0, 0), False, False, _UNWEIGHTED, 0.0)
 
 
 class Grouped:
@@ -47,42 +48,49 @@ class Grouped:
             )
         )
         picks, scales = np.arange(2 * side) % side, aligned(1 / sizes, dtype=np.float32)
-        self._system = conjugate.System(hessian, tables, rows, room, picks.reshape(2, -1), scales)
+        self._system = conjugate.System(
+            hessian,
+            _NO_INVERSE,
+            _spike(hessian, diagonal[:w]),
+            np.empty((k + 2, k)),
+            tables,
+            rows,
+            room,
+            picks.reshape(2, -1),
+            scales,
+        )
         self._shape = k, w
         # About what a few steps with a Cholesky factor would cost.
         self._budget = min(1000 + 6 * (k * w) ** 3 // (k * hessian.matrix.size + 20_000), 30_000)
         #: About how many times its violation a point is from the optimum.
         self.gain = semismooth.LEAST_GAIN
+        #: True if the next call is to start each lambda from the trend of those before it.
+        self.chained = True
         #: How many products with H it has made.
         self.products = 0
 
     def slack(self, last: bool) -> float:
         """The share of its violation that a step may leave, where H is not exact either."""
-        return 0.02
+        return 0.01 if self._system.hessian.matrix.size > 10_000 else 0.002
+
+    def precondition(self, inverse: Array) -> None:
+        """Use this for each output, (w, w), in place of the inverse of each group's own block."""
+        self._system = self._system._replace(inverse=dense(inverse)[0])
 
     def minimise(
-        self,
-        lambdas: Array,
-        origins: Array,
-        pulls: Array,
-        slack: float,
-        near: float = 3e-11,
-        chained: bool = False,
+        self, lambdas: Array, origins: Array, pulls: Array, slack: float, near: float = 1e-10
     ) -> Minima:
-        """As `Quadratic.minimise`, but a point that is `near` the optimum need not move.
-
-        If `chained`, each lambda starts from the trend of the solutions before it.
-        """
+        """As `Quadratic.minimise`, but a point that is `near` the optimum need not move."""
         points, report = origins.copy(), np.ones((len(origins), origins.shape[1] + 2))
         report[:, :-2], report[:, -2] = pulls, np.inf
         shape = len(origins), *self._shape
         origins, pulls = (np.ascontiguousarray(a).reshape(shape) for a in (origins, pulls))
         top = self._entry(origins[0], pulls[0])
         self.gain, spent = semismooth.minimise(
-            self._model, self._system, lambdas.copy(), origins, pulls, chained, top, slack,
+            self._model, self._system, lambdas.copy(), origins, pulls, self.chained, top, slack,
             near, self._budget, self.gain, points.reshape(shape), report,
         )  # fmt: skip
-        self.products += spent
+        self.products, self.chained = self.products + spent, False
         if report[0, -2] == np.inf and points.shape[1] > _LARGEST:
             raise not_certified(lambdas[0])
         return Minima(points, report)
@@ -118,6 +126,30 @@ def factored(
     mix = _padded(weights[:-1, :-1], (k - 1, k - 1, _whole(n)))
     diagonal = np.square(z[:w, :n]) @ (weights.trace() / k).astype(np.float32)
     return Hessian(z, True, True, mix, damping), diagonal + damping
+
+
+def _spike(hessian: Hessian, diagonal: Array) -> Array:
+    """a, where a aᵀ is H's share from a factor that its columns have in common; or nothing."""
+    matrix, side = hessian.matrix, _whole(len(diagonal))
+    if len(diagonal) < 40:
+        return matrix[0, :0]
+    weights = hessian.weights.trace() / len(hessian.weights) if len(hessian.weights) else 1
+    image = _padded(np.ones(len(diagonal)), (side,))
+    for _ in range(3):  # the power method
+        vector = image / (np.abs(image).max() + 1e-30)
+        image = (
+            matrix @ (vector @ matrix * weights)
+            if hessian.factored
+            else matrix[:side, :side] @ vector
+        )
+    bend = vector @ image
+    # Sampling alone takes the largest eigenvalue of n rows this far above the diagonal.
+    usual = (
+        1 + np.sqrt(side / matrix.shape[1] if hessian.factored else 1.7)
+    ) ** 2 * diagonal.mean()
+    if not image @ image > 1.5 * usual * bend > 0:
+        return matrix[0, :0]
+    return aligned(image / np.sqrt(2 * bend), dtype=np.float32)
 
 
 def _whole(count: int) -> int:

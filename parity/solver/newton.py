@@ -102,11 +102,11 @@ class Newton:
         """The model with the Hessian at the middle lambda's guess."""
         middle = len(lambdas) // 2
         at = points[middle][None]
-        if restricted.has_groups(lambdas[0]):
+        if restricted.family.grouped:
             return restricted.grouped(at, single)
         hessian = restricted.hessian(at, single)
         large = points.shape[1] > 200 or np.count_nonzero(points[-1]) > 64
-        if large and self._coarse and not restricted.family.grouped:
+        if large and self._coarse:
             ridge = lambdas[middle] * restricted.terms[L2]
             return Condensed(Tableau(hessian, ridge), restricted.terms, points)
         hessian = hessian.astype(np.float64, copy=False)
@@ -121,7 +121,7 @@ class Newton:
         eta = restricted.eta(point)
         loss, pull = family.loss(eta), restricted.pull(family.gradient(eta))
         error, damping, shift = np.inf, 0.0, np.inf
-        quick = restricted.has_groups(lam)
+        quick = family.grouped and lam > 0
         for turn in range(200):
             # The group kernel would drift along a direction without curvature.
             floor = 1e-4 * min(error, 1e-2) * restricted.has_groups(lam)

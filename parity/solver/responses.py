@@ -7,6 +7,7 @@ import numpy as np
 from parity.model.arrays import Array, Mask
 from parity.solver import grouped, variational
 from parity.solver.dense_design import DenseDesign
+from parity.solver.elimination import Tableau
 from parity.solver.kernels.products import multiply
 from parity.solver.kernels.tableau_step import LANES
 from parity.solver.least_squares import LeastSquares, Sums
@@ -32,7 +33,8 @@ class Responses(LeastSquares):
         self._effort = 0.0  # products for each lambda, when conjugate gradients last did it all
 
     def span(self, lambdas: Array, before: Block) -> int:
-        return super().span(lambdas, before) if self.whole else 8
+        """Short enough to learn from one block which method suits the next."""
+        return 8 if not self.whole else 16 if self._scaled.problem.p > 40 else len(lambdas)
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         if self._coarse and chosen.any():
@@ -72,12 +74,14 @@ class Responses(LeastSquares):
         sizes, spent = self._scaled.size.repeat(len(self._columns)), core.products
         fine = _FINE if len(self._columns) > 100 else _FINEST
         guesses = self._scaled.guess(before.on(self._columns), lambdas).slopes
-        improved = self._improved(lambdas, guesses)
+        again = before.lambdas[0] == lambdas[0]  # with a few more columns, so most guesses hold
+        inverted = not again and self._invert(core, lambdas, guesses)
+        improved = guesses if again else self._improved(lambdas, guesses)
         points, rough = improved.reshape(len(lambdas), -1), improved is guesses
         pulls = self._pulls(points)
         for _ in range(6):
-            near = _ROUGH if rough else fine
-            found = core.minimise(lambdas[: len(points)], points, pulls, 0.0, near, rough)
+            near, core.chained = _ROUGH if rough else fine, rough and not again
+            found = core.minimise(lambdas[: len(points)], points, pulls, 0.0, near)
             if not np.array_equal(points, found.points):
                 points, pulls = found.points, self._pulls(found.points)
             left = found.violations + (np.abs(pulls - found.pulls) / sizes).max(axis=1)
@@ -87,13 +91,28 @@ class Responses(LeastSquares):
             if not reached or (count == reached and not rough):
                 break
             points, pulls, rough = points[:reached], pulls[:reached], False
-        if improved is guesses:
+        if improved is guesses and not (inverted or again):
             self._effort = (core.products - spent) / len(lambdas)
+        self._effort *= 1.3  # as it tends to from one block to the next
         return self._block(lambdas[:count], points[:count], pulls[:count])
+
+    def _invert(self, core: grouped.Grouped, lambdas: Array, guesses: Array) -> bool:
+        """Give the core an inverse, if that pays and the penalty adds little to most groups."""
+        (count, k, w), middle = guesses.shape, len(guesses) // 2
+        if self._rows is not None or self._effort < 30 + w / 2 / (count * k):
+            return False
+        l1, l2, lower, upper = self._scaled.terms[:, 0, self._columns]
+        free = ((lower < guesses[middle]) & (guesses[middle] < upper)).all(axis=0)
+        norms = np.linalg.norm(guesses[middle], axis=0) * free + 1e-100
+        half, most = np.quantile(lambdas[middle] * l1 / norms, [0.5, 0.9])
+        if most > 1:
+            return False
+        core.precondition(Tableau(self._gram, lambdas[middle] * l2 + half + 2e-4).inverse())
+        return True
 
     def _improved(self, lambdas: Array, guesses: Array) -> Array:
         """The variational form's answer, once conjugate gradients have grown dearer than it."""
-        if self._rows is None or len(lambdas) > LANES or lambdas[-1] <= lambdas[0] / 2:
+        if self._rows is None or len(lambdas) > LANES or lambdas[-1] <= lambdas[0] / 3:
             return guesses
         terms, target = self._scaled.terms[:, 0, self._columns], self._target * np.sqrt(self._w)
         if self._effort < variational.cost(terms, guesses, len(self._w)):

@@ -27,8 +27,8 @@ def cost(terms: Array, guesses: Array, n: int) -> float:
     (count, k, w), active = guesses.shape, np.count_nonzero(guesses[-1, 0])
     if not (active and terms[L1].all() and np.isinf(terms[LOWER:]).all()):
         return np.inf
-    inverses = 3 * n**3 + 1.5 * w * n**2 + w**2 * n / 2 + w * active**2 / 2
-    return 50 + 0.7 * inverses / (count * k * n * active)
+    inverses = n**3 / 2 + 1.5 * w * n**2 + w**2 * n + w * active**2 / 2
+    return 75 + 0.9 * inverses / (count * k * n * active)
 
 
 @np.errstate(all="ignore")
@@ -59,8 +59,7 @@ def improved(
         if not 3 * near < moves[-1] < moves[-3 if turn > 1 else 0]:
             break
     a = norms / (l1 + l2 * norms)
-    for _ in range(2):
-        ridge.step(a)
+    ridge.step(a)
     return a[:, None] * ridge.pulls if moves[-1] < moves[1] else guesses
 
 
@@ -71,10 +70,8 @@ class _Ridge:
         self._rows, self._target, self._lambdas = rows, target, lambdas[:, None, None]
         self._z = z = aligned(rows, dtype=np.float32)
         self._columns = aligned(z.T, dtype=np.float32)
-        outer = gram(self._columns, a) + lambdas[len(lambdas) // 2] * np.eye(z.shape[1])
-        inverse = np.linalg.inv(outer)
-        self._inverse = aligned(inverse, dtype=np.float32)
-        self._root = aligned(np.linalg.cholesky(inverse), dtype=np.float32)
+        ridge = np.full(z.shape[1], lambdas[len(lambdas) // 2])
+        self._inverse = aligned(Tableau(gram(self._columns, a), ridge).inverse(), dtype=np.float32)
         self._rho = np.repeat((target @ self._inverse)[None], len(lambdas), axis=0)
         #: ρ Zᵀ, (B, K, w).
         self.pulls = np.repeat((self._rho[0] @ rows.T)[None], len(lambdas), axis=0)
@@ -83,7 +80,7 @@ class _Ridge:
     def jacobian(self, diagonal: Array) -> Array:
         """(Z N⁻¹ Zᵀ) ∘ uᵀu + diag(diagonal), for the groups' directions u."""
         units = (self.pulls[0] / (_norms(self.pulls[:1]) + 1e-100)).astype(np.float32)
-        jacobian = gram(multiply(self._z, self._root), np.ones(len(self._root)))
+        jacobian = multiply(multiply(self._z, self._inverse), self._columns)
         jacobian *= units.T @ units.copy()
         jacobian.reshape(-1)[:: len(jacobian) + 1] += diagonal
         return jacobian

@@ -47,7 +47,7 @@ class _Screen:
         self._copies = len(everything) // len(self._usable)
         self._count, self._free = np.count_nonzero(self._usable), self._usable & scaled.unpenalised
         # The norm of several pulls strays less from its trend than one pull does.
-        self._near = _NEAR * scaled.terms[L1, 0] / (scaled.problem.k**0.75 if self._grouped else 1)
+        self._near = _NEAR * scaled.terms[L1, 0] / (scaled.problem.k**0.5 if self._grouped else 1)
         #: True once so many columns have been needed that screening is no longer worth its cost.
         self.full = False
 

@@ -7,7 +7,7 @@ from solver_examples import worst_kkt
 
 import parity
 from parity.model.problem import Problem
-from parity.solver import grouped, variational
+from parity.solver import grouped, responses, variational
 from parity.solver.kernels import groups, semismooth
 
 
@@ -94,3 +94,33 @@ def test_responses_on_very_different_scales(ratio):
     x, y, options = example("mgaussian", 100, 150, 2, nlambda=10)
     y[:, 0] *= ratio
     assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
+
+
+@pytest.mark.parametrize(
+    ("shape", "without"),
+    [
+        (("mgaussian", 80, 80), (responses.Responses, "_invert", lambda *_: False)),
+        (("mgaussian", 60, 300), (grouped, "_spike", lambda hessian, _: hessian.matrix[0, :0])),
+        (("multinomial", 60, 300), (grouped, "_spike", lambda hessian, _: hessian.matrix[0, :0])),
+    ],
+)
+def test_each_preconditioner_saves_products_and_changes_nothing(shape, without, monkeypatch):
+    x, y, options = example(*shape, 3, nlambda=50)
+    x += np.random.default_rng(0).normal(size=(len(x), 1))
+    counts, minimise = [], semismooth.minimise
+
+    def counted(*arguments):
+        gain, products = minimise(*arguments)
+        counts[-1] += products
+        return gain, products
+
+    def fit():
+        counts.append(0)
+        return parity.fit(x, y, **options).coefs
+
+    monkeypatch.setattr(semismooth, "minimise", counted)
+    monkeypatch.setattr(variational, "cost", lambda *_: np.inf)
+    coefs = fit()
+    monkeypatch.setattr(*without)
+    assert_allclose(coefs, fit(), atol=2e-8)
+    assert counts[0] < 0.9 * counts[1]

@@ -1,7 +1,8 @@
 """The Newton step of the group penalty, by conjugate gradients in single precision.
 
-A group with direction u adds SHIFT · I − KAPPA · uuᵀ to H. The preconditioner, about the inverse of
-its own block, is INVERSE · I + RADIAL · uuᵀ.
+A group with direction u adds SHIFT · I − KAPPA · uuᵀ to H. The preconditioner is about the inverse
+of each group's own block, J = INVERSE · I + RADIAL · uuᵀ, corrected for a factor that the columns
+share. Where most groups add little to H, one inverse for them all does better.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import inlined, part
 from parity.solver.kernels.group_products import RUN, Hessian, clear, get, put, times
-from parity.solver.kernels.lanes import flat, larger, largest, spread, total, zero
+from parity.solver.kernels.lanes import flat, larger, largest, root, spread, total, zero
 
 #: Tables, (K, w). FREE is 1 on the coordinates that move, and LEFT starts as the right-hand side.
 FREE, UNIT, LEFT, STEP, SOLVED, DIRECTION, IMAGE, TABLES = range(8)
@@ -19,6 +20,9 @@ SHIFT, KAPPA, INVERSE, RADIAL, ROWS = range(5)
 
 class System(NamedTuple):
     hessian: Hessian
+    inverse: Hessian  # about that of H plus a typical SHIFT, or empty
+    spike: Array  # a, (w,), where a aᵀ is the part of H that dwarfs the rest; or empty
+    small: Array  # (K + 2, K), in double precision
     tables: Array
     rows: Array
     room: Array  # space for `times`
@@ -41,6 +45,14 @@ def solve(system: System, face: Array, accuracy: float, limit: int) -> int:
         energy, worst = _advance(system, length)
         if not (energy > 0 and (worst > accuracy or count == 0)):
             return count
+        if len(system.inverse.matrix):
+            _soften(system, tables[LEFT])
+            times(system.inverse, tables[SOLVED], face, face, tables[IMAGE], system.room)
+            energy = _soften(system, tables[IMAGE])
+        elif len(system.spike):
+            if count == 0:
+                _couple(system)
+            energy -= _deflate(system)
         carried = zero(direction) + energy / previous
         for j in range(0, size, RUN):
             put(direction, j, get(solved, j) + carried * get(direction, j))
@@ -72,6 +84,72 @@ def _advance(system: System, length: float) -> tuple[float, float]:
             energy = energy + value * get(left[k], j)
             peak = larger(larger(value, nought - value) * spread(system.scales[k]), peak)
     return total(energy), largest(peak)
+
+
+@part
+def _couple(system: System) -> None:
+    """Set the first rows of `small` to (I + aᵀ J a)⁻¹, for Woodbury's identity."""
+    unit, rows, small = system.tables[UNIT], system.rows, system.small
+    for k in range(len(unit)):
+        for other in range(k + 1):
+            sums = zero(unit)
+            for j in range(0, unit.shape[1], RUN):
+                entry = get(rows[RADIAL], j) * get(unit[k], j) * get(unit[other], j)
+                if other == k:
+                    entry = entry + get(rows[INVERSE], j) * get(system.tables[FREE, k], j)
+                sums = sums + entry * get(system.spike, j) * get(system.spike, j)
+            small[k, other] = small[other, k] = total(sums) + (other == k)
+    for k in range(len(unit)):  # Gauss–Jordan elimination, in place
+        pivot, small[k, k] = small[k, k], 1.0
+        for column in range(len(unit)):
+            small[k, column] /= pivot
+        for row in range(len(unit)):
+            if row != k:
+                factor, small[row, k] = small[row, k], 0.0
+                for column in range(len(unit)):
+                    small[row, column] -= factor * small[k, column]
+
+
+@part
+def _deflate(system: System) -> float:
+    """Take J a (I + aᵀ J a)⁻¹ aᵀ SOLVED off SOLVED. Returns what that takes off LEFT · SOLVED."""
+    tables, rows, small = system.tables, system.rows, system.small
+    solved, unit, along, mix, fall = tables[SOLVED], tables[UNIT], small[-1], small[-2], 0.0
+    for k in range(len(unit)):
+        sums = zero(unit)
+        for j in range(0, unit.shape[1], RUN):
+            sums = sums + get(system.spike, j) * get(solved[k], j)
+        along[k] = total(sums)
+    for k in range(len(unit)):
+        mix[k] = 0.0
+        for other in range(len(unit)):
+            mix[k] += small[k, other] * along[other]
+        fall += mix[k] * along[k]
+    for j in range(0, unit.shape[1], RUN):
+        radial, spike = zero(unit), get(system.spike, j)
+        for k in range(len(unit)):
+            radial = radial + mix[k] * get(unit[k], j)
+        radial, inverse = spike * radial * get(rows[RADIAL], j), spike * get(rows[INVERSE], j)
+        for k in range(len(unit)):
+            own = mix[k] * inverse * get(tables[FREE, k], j)
+            put(solved[k], j, get(solved[k], j) - own - radial * get(unit[k], j))
+    return fall
+
+
+@part
+def _soften(system: System, table: Array) -> float:
+    """Set SOLVED to a table, shrunk across the stiff groups. Returns LEFT · SOLVED."""
+    tables, rows = system.tables, system.rows
+    unit, energy = tables[UNIT], zero(table)
+    for j in range(0, table.shape[1], RUN):
+        radial, kept = zero(table), root(1.0 - get(rows[KAPPA], j) * get(rows[INVERSE], j))
+        for k in range(len(table)):
+            radial = radial + get(table[k], j) * get(unit[k], j)
+        for k in range(len(table)):
+            value = kept * get(table[k], j) + (1.0 - kept) * radial * get(unit[k], j)
+            put(tables[SOLVED, k], j, value * get(tables[FREE, k], j))
+            energy = energy + value * get(tables[LEFT, k], j)
+    return total(energy)
 
 
 @inlined
