@@ -12,6 +12,7 @@ from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.solver.descent import descend, descends
 from parity.solver.engines import engine_for
+from parity.solver.kernels import L1
 from parity.solver.krylov import suits_krylov, walk_krylov
 from parity.solver.least_squares import Sums
 from parity.solver.relax import relax
@@ -42,7 +43,10 @@ def _solve(problem: Problem, sums: Sums | None, narrow: bool) -> tuple[Index, Co
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
+    entry = np.inf if problem.family.least_squares else _entry(scaled, null)
     for block in _blocks(scaled, engine, null, lambdas, sums):
+        if block.lambdas[0] >= entry:  # an engine that iterates may leave dust in place of zeros
+            block.slopes[block.lambdas >= entry] *= scaled.unpenalised[block.columns]
         blocks.append(block)
         ratios.append(1 - block.loss / null.baseline)
         df.append(block.slopes.any(axis=1).sum(axis=1))
@@ -81,6 +85,14 @@ def _blocks(
         for block in method(lambdas) if len(lambdas) else ():
             lambdas = lambdas[len(block.lambdas) :]
             yield block
+
+
+def _entry(scaled: Scaled, null: Null) -> float:
+    """A lambda from which on every penalised coefficient is zero, to within rounding."""
+    grouped, penalised = scaled.problem.family.grouped, scaled.usable & ~scaled.unpenalised
+    pull = np.linalg.norm(null.pull, axis=0) if grouped else np.abs(null.pull).max(axis=0)
+    l1 = scaled.terms[L1, 0, penalised]
+    return float(((pull[penalised] - 1e-13) / l1).max(initial=0)) if l1.all() else np.inf
 
 
 def _own_lambdas(scaled: Scaled, null: Null) -> Array:

@@ -249,3 +249,13 @@ def test_a_large_gram_matrix_is_made_only_if_the_path_needs_it(noise, monkeypatc
     y = x[:, :3].sum(axis=1) + noise * rng.normal(size=600)
     assert worst_kkt(Problem.build(x, y), parity.fit(x, y)) <= 1e-9
     assert made == [400] * (noise == 1)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+def test_steps_in_single_precision_leave_exact_zeros_at_lambda_max(family):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(300, 120))
+        y = (x[:, :3] + rng.gumbel(size=(300, 3))).argmax(axis=1)
+        y = y > 0 if family == "binomial" else y
+        assert not parity.fit(x, y, family, nlambda=30, lambda_min_ratio=0.3).coefs[0].any()
