@@ -79,10 +79,14 @@ class LeastSquares:
         return Null(block, self._scaled.design.pull(residuals())[0], baseline)
 
     def span(self, lambdas: Array, before: Block) -> int:
-        """On all columns, a pause is only a chance to stop early, and costs a new factor."""
-        if not self.whole:  # a longer block needs more columns that never enter, ever dearer
+        """A longer block needs more columns that never enter, and more of its signs change. On a
+        few columns, a pause is only a chance to stop early, and costs a new factor."""
+        problem = self._scaled.problem
+        if not self.whole:
             return 16 if len(self._gram) < 100 else 8
-        return len(lambdas) if self._scaled.problem.p <= 200 else 16
+        if problem.p <= 200:
+            return len(lambdas)
+        return LANES if problem.k > 1 else 8 if 1.5 * problem.p > problem.n else 12
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         if self._tall and not self.whole and 8 * np.count_nonzero(chosen[0]) > chosen.shape[1]:
