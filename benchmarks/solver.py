@@ -1,6 +1,6 @@
 """Times `parity.fit` and `parity.cv` beside R glmnet and three Python peers, and prints Markdown.
 
-    python benchmarks/solver.py [-k TEXT] [--quick]
+    python benchmarks/solver.py [-k TEXT] [--quick] [--seed N]
 
 Every side runs on one thread, with the same BLAS settings. R and the peers are installed on first
 use. It exits with 1 if one of our paths is not certified optimal.
@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 from solver_peers import PEERS, fastest
-from solver_problems import SPECS
+from solver_problems import problems
 
 import parity
 from parity.model.certificate import OPTIMAL, certify
@@ -68,18 +68,20 @@ def ours(spec):
     return Timing(seconds, kkt), path.lambdas, f"{extra:.1f} / {size:.1f}"
 
 
-def run_peer(peer, folder):
+def run_peer(peer, folder, seed):
     if peer == "glmnet":
         found = environment(DEFAULT_VERSION)
         python, variables = found.python, found.variables
     else:
         command = [sys.executable, HERE.parent / "ci" / "package-python", PACKAGES[peer]]
         python, variables = subprocess.check_output(command, text=True).strip(), None
-    subprocess.run([python, HERE / "solver_peers.py", peer, folder], env=variables, check=True)
+    subprocess.run(
+        [python, HERE / "solver_peers.py", peer, folder, str(seed)], env=variables, check=True
+    )
 
 
-def peer_timings(number, folder):
-    spec, timings = SPECS[number], {}
+def peer_timings(spec, number, folder):
+    timings = {}
     problem = Problem.build(*spec.data(), **spec.options)
     for peer in PEERS:
         if (file := folder / f"{number}-{peer}.npz").exists():
@@ -117,10 +119,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("-k", default="", metavar="TEXT", help="only problems named with this")
     parser.add_argument("--quick", action="store_true", help="small problems, and glmnet alone")
+    parser.add_argument("--seed", type=int, default=0, help="random problems, and glmnet alone")
     arguments = parser.parse_args()
+    specs = problems(arguments.seed)
     numbers = [
         number
-        for number, spec in enumerate(SPECS)
+        for number, spec in enumerate(specs)
         if arguments.k in spec.name and not (arguments.quick and spec.n * spec.p > 500_000)
     ]
     if not numbers:
@@ -128,14 +132,14 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder, own = Path(name), {}
         for number in numbers:
-            print(f"parity: {SPECS[number].name}", file=sys.stderr)
-            timing, lambdas, memory = ours(SPECS[number])
+            print(f"parity: {specs[number].name}", file=sys.stderr)
+            timing, lambdas, memory = ours(specs[number])
             own[number] = timing, memory
             np.save(folder / f"{number}.npy", lambdas)
-        for peer in ["glmnet"] if arguments.quick else PEERS:
+        for peer in ["glmnet"] if arguments.quick or arguments.seed else PEERS:
             print(peer, file=sys.stderr)
-            run_peer(peer, folder)
-        report([(SPECS[n], *own[n], peer_timings(n, folder)) for n in numbers])
+            run_peer(peer, folder, arguments.seed)
+        report([(specs[n], *own[n], peer_timings(specs[n], n, folder)) for n in numbers])
     return int(any(timing.kkt > OPTIMAL for timing, _ in own.values()))
 
 

@@ -1,6 +1,6 @@
 """Times one peer on the benchmark's problems, in that peer's own interpreter.
 
-    python solver_peers.py PEER FOLDER
+    python solver_peers.py PEER FOLDER SEED
 
 For each FOLDER/N.npy, which holds the lambdas of problem N, it writes FOLDER/N-PEER.npz. Every
 peer runs at its default convergence. Those that do not standardise are timed with that step.
@@ -12,7 +12,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from solver_problems import SPECS
+from solver_problems import problems
 
 R_CODE = """
 suppressPackageStartupMessages(library(glmnet))
@@ -118,7 +118,7 @@ def scikit_learn(spec, x, y, lambdas):
 
     if spec.family != "gaussian" or spec.cv or spec.density or spec.alpha == 0:
         return None
-    if (spec.n, spec.p) == (500, 20_000):  # it takes as long as all the rest of the benchmark
+    if spec.n >= 300 and spec.p >= 10 * spec.n:  # it would take as long as all the rest
         return None
 
     def run():
@@ -150,8 +150,9 @@ PEERS = {"glmnet": glmnet, "glmnet-rs": glmnet_rs, "adelie": adelie, "scikit-lea
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     peer, folder = sys.argv[1], Path(sys.argv[2])
+    specs = problems(int(sys.argv[3]))
     for file in sorted(folder.glob("*.npy")):
-        spec = SPECS[int(file.stem)]
+        spec = specs[int(file.stem)]
         if timed := PEERS[peer](spec, *spec.data(), np.load(file)):
             seconds, (lambdas, intercepts, coefs) = timed
             every = slice(len(lambdas) - 1, 0, -5)  # enough of the path to show its error

@@ -101,6 +101,41 @@ class Spec:
         )
 
 
+def drawn(seed):
+    """Forty random problems, on which nothing has been tuned if the seed is new."""
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    def one(family, sparse=False, cv=False):
+        entries = 10 ** rng.uniform(*((6, 8) if sparse else (4.5, 6.8)))
+        aspect = 10 ** rng.uniform(-2, 2.3)
+        n, p = (int(float(f"{(entries * aspect**sign) ** 0.5:.2g}")) for sign in (1, -1))
+        shape = {
+            "alpha": pick(1, 1, 1, 0.5, 0.5, 0),
+            "nonzero": min(pick(10, 10, 100), p),
+            "cv": cv,
+        }
+        if sparse:
+            return Spec(n, p, family=family, density=pick(0.005, 0.01, 0.03), **shape)
+        rho = pick(0, 0.2, 0.5, 0.8, 0.95)
+        return Spec(max(n, 60), p, rho, family, banded=bool(rho and pick(0, 1)), **shape)
+
+    others = ["binomial"] * 3 + ["poisson", "multinomial", "mgaussian", "cox"]
+    return [
+        *(one("gaussian") for _ in range(14)),
+        *(one(family) for family in others * 2),
+        *(one(family, sparse=True) for family in ["gaussian", "binomial"] * 4),
+        *(one("gaussian", cv=True) for _ in range(4)),
+    ]
+
+
+def problems(seed):
+    """The standard ones for seed 0."""
+    return drawn(seed) if seed else SPECS
+
+
 SPECS = [
     Spec(85, 11),
     Spec(1000, 100, 0.95),
