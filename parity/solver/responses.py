@@ -14,11 +14,10 @@ from parity.solver.least_squares import LeastSquares, Sums
 from parity.solver.scaled import Attempt, Block, Scaled
 from parity.solver.working_set import WorkingSet
 
-#: How near the optimum the coefficients must be, unless rounding hides that.
+#: How near the optimum the coefficients must be.
 _NEAR = 5e-10
-#: How near they are taken: roughly, which is as far as one step in single precision can go; then
-#: finely, or on a small working set as far as rounding allows.
-_ROUGH, _FINE, _FINEST = 1e-6, 3e-10, 2e-13
+#: How near one step in single precision can take them.
+_ROUGH = 1e-6
 
 
 class Responses(LeastSquares):
@@ -72,7 +71,8 @@ class Responses(LeastSquares):
     def _stepped(self, core: grouped.Grouped, lambdas: Array, before: Block) -> Block:
         """The solutions at as many of the first lambdas as converge."""
         sizes, spent = self._scaled.size.repeat(len(self._columns)), core.products
-        fine = _FINE if len(self._columns) > 100 else _FINEST
+        # Going further is cheap on few columns or tall data, and shows up any slight curvature.
+        fine = 2e-13 if len(self._columns) <= 100 else 1e-11 if self.whole else _NEAR / 2
         guesses = self._scaled.guess(before.on(self._columns), lambdas).slopes
         again = before.lambdas[0] == lambdas[0]  # with a few more columns, so most guesses hold
         inverted = not again and self._invert(core, lambdas, guesses)
@@ -85,9 +85,8 @@ class Responses(LeastSquares):
             if not np.array_equal(points, found.points):
                 points, pulls = found.points, self._pulls(found.points)
             left = found.violations + (np.abs(pulls - found.pulls) / sizes).max(axis=1)
-            rounding = np.minimum(2e-14 * (1 + (np.abs(points) / sizes).max(axis=1)), 1e-11)
-            count = _leading(left <= np.maximum(_NEAR * found.pivots, rounding))
-            reached = _leading(left < np.inf)
+            left += 1e-16 * (np.abs(points) / sizes).max(axis=1)
+            count, reached = _leading(left <= _NEAR * found.pivots), _leading(left < np.inf)
             if not reached or (count == reached and not rough):
                 break
             points, pulls, rough = points[:reached], pulls[:reached], False
@@ -117,7 +116,7 @@ class Responses(LeastSquares):
         terms, target = self._scaled.terms[:, 0, self._columns], self._target * np.sqrt(self._w)
         if self._effort < variational.cost(terms, guesses, len(self._w)):
             return guesses
-        return variational.improved(self._rows, target, terms, lambdas, guesses, _FINE)
+        return variational.improved(self._rows, target, terms, lambdas, guesses, _NEAR / 2)
 
     def _pulls(self, points: Array) -> Array:
         slopes = points.reshape(-1, len(self._columns))
