@@ -134,19 +134,13 @@ def _spike(hessian: Hessian, diagonal: Array) -> Array:
     if len(diagonal) < 40:
         return matrix[0, :0]
     weights = hessian.weights.trace() / len(hessian.weights) if len(hessian.weights) else 1
-    image = _padded(np.ones(len(diagonal)), (side,))
+    image, block = _padded(np.ones(len(diagonal)), (side,)), matrix[:side, :side]
     for _ in range(3):  # the power method
         vector = image / (np.abs(image).max() + 1e-30)
-        image = (
-            matrix @ (vector @ matrix * weights)
-            if hessian.factored
-            else matrix[:side, :side] @ vector
-        )
-    bend = vector @ image
-    # Sampling alone takes the largest eigenvalue of n rows this far above the diagonal.
-    usual = (
-        1 + np.sqrt(side / matrix.shape[1] if hessian.factored else 1.7)
-    ) ** 2 * diagonal.mean()
+        image = matrix @ (vector @ matrix * weights) if hessian.factored else block @ vector
+    bend, crowding = vector @ image, side / matrix.shape[1] if hessian.factored else 1.7
+    # Sampling alone takes the largest eigenvalue this far above the diagonal.
+    usual = (1 + np.sqrt(crowding)) ** 2 * diagonal.mean()
     if not image @ image > 1.5 * usual * bend > 0:
         return matrix[0, :0]
     return aligned(image / np.sqrt(2 * bend), dtype=np.float32)

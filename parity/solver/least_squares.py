@@ -86,7 +86,7 @@ class LeastSquares:
             return 16 if len(self._gram) < 100 else 8
         if problem.p <= 200:
             return len(lambdas)
-        return LANES if problem.k > 1 else 8 if 1.5 * problem.p > problem.n else 12
+        return 8 if 1.5 * problem.p > problem.n else 12
 
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         if self._tall and not self.whole and 8 * np.count_nonzero(chosen[0]) > chosen.shape[1]:

@@ -53,6 +53,7 @@ class Responses(LeastSquares):
         gain, design = self._core.gain if self._core else 0.0, self._scaled.design
         self._core = self._rows = None
         if isinstance(design, DenseDesign) and chosen.sum() > max(1.7 * len(self._w), 128):
+            self._held, self._gram = None, np.empty((0, 0))
             self._wide = self._wide or WorkingSet(design, [slice(None)], [np.float64])
             self._wide.hold(chosen)
             self._chosen, self._columns = chosen.copy(), self._wide.columns
@@ -70,17 +71,26 @@ class Responses(LeastSquares):
 
     def _stepped(self, core: grouped.Grouped, lambdas: Array, before: Block) -> Block:
         """The solutions at as many of the first lambdas as converge."""
-        sizes, spent = self._scaled.size.repeat(len(self._columns)), core.products
+        guesses, spent = self._scaled.guess(before.on(self._columns), lambdas).slopes, core.products
+        if before.lambdas[0] == lambdas[0]:  # again with a few more columns, so most guesses hold
+            core.chained = False
+            return self._refined(core, lambdas, guesses, rough=True)
+        inverted, improved = self._invert(core, lambdas, guesses), self._improved(lambdas, guesses)
+        core.chained = rough = improved is guesses
+        block = self._refined(core, lambdas, improved, rough)
+        if rough and not inverted:
+            self._effort = (core.products - spent) / len(lambdas)
+        self._effort *= 1.3  # as it tends to from one block to the next
+        return block
+
+    def _refined(self, core: grouped.Grouped, lambdas: Array, start: Array, rough: bool) -> Block:
+        """Steps from `start` (B, K, w), each checked by the true pulls where it ends."""
+        sizes, points = self._scaled.size.repeat(len(self._columns)), start.reshape(len(start), -1)
         # Going further is cheap on few columns or tall data, and shows up any slight curvature.
         fine = 2e-13 if len(self._columns) <= 100 else 1e-11 if self.whole else _NEAR / 2
-        guesses = self._scaled.guess(before.on(self._columns), lambdas).slopes
-        again = before.lambdas[0] == lambdas[0]  # with a few more columns, so most guesses hold
-        inverted = not again and self._invert(core, lambdas, guesses)
-        improved = guesses if again else self._improved(lambdas, guesses)
-        points, rough = improved.reshape(len(lambdas), -1), improved is guesses
         pulls = self._pulls(points)
         for _ in range(6):
-            near, core.chained = _ROUGH if rough else fine, rough and not again
+            near = _ROUGH if rough else fine
             found = core.minimise(lambdas[: len(points)], points, pulls, 0.0, near)
             if not np.array_equal(points, found.points):
                 points, pulls = found.points, self._pulls(found.points)
@@ -90,9 +100,6 @@ class Responses(LeastSquares):
             if not reached or (count == reached and not rough):
                 break
             points, pulls, rough = points[:reached], pulls[:reached], False
-        if improved is guesses and not (inverted or again):
-            self._effort = (core.products - spent) / len(lambdas)
-        self._effort *= 1.3  # as it tends to from one block to the next
         return self._block(lambdas[:count], points[:count], pulls[:count])
 
     def _invert(self, core: grouped.Grouped, lambdas: Array, guesses: Array) -> bool:

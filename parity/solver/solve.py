@@ -43,7 +43,8 @@ def _solve(problem: Problem, sums: Sums | None, narrow: bool) -> tuple[Index, Co
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
-    entry = np.inf if problem.family.least_squares else _entry(scaled, null)
+    exact = problem.family.least_squares and problem.k == 1
+    entry = np.inf if exact else _entry(scaled, null)
     for block in _blocks(scaled, engine, null, lambdas, sums):
         if block.lambdas[0] >= entry:  # an engine that iterates may leave dust in place of zeros
             block.slopes[block.lambdas >= entry] *= scaled.unpenalised[block.columns]
