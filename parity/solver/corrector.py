@@ -25,7 +25,7 @@ class Corrector:
         self._inverses = np.divide(1, both, out=np.zeros_like(both), where=both[0] > 0)
         self._has_level = problem.intercept or not family.has_intercept
         self._slots = LOW + 2 * bool((np.isfinite(scaled.terms[LOWER:, 0]) & scaled.usable).any())
-        tables = problem.k + (scaled.softmax and not family.grouped)
+        tables = problem.k + scaled.softmax * (problem.k if family.grouped else 1)
         self._falls = aligned(None, (tables, problem.n, LANES), np.float32)
         self._by_output = aligned(self._has_level, (problem.k, 2, LANES), np.float32)
         #: (p, K): the least curvature of each slope when it was last swept, or 1 if that is less.

@@ -18,8 +18,6 @@ def balance(point: Point) -> None:
     """
     slopes, k = point.values[1:], point.values.shape[1]
     l1, l2, lower, upper = point.terms[:, 0, point.columns, None]
-    if not l2.any():
-        return
     ranked, mean, ratio = np.sort(slopes, axis=1), slopes.mean(axis=1), l1 / (l2 + 1e-100)
     shift = mean - ratio
     for i in range(k):

@@ -22,7 +22,7 @@ from parity.solver.scaled import Block, Scaled
 _NEAR = 2e-10  # the longest step that the optimum may still call for
 _FAR = 3e-3  # the end of a longer step is judged in single precision
 _NOISE = 1e-5  # which cannot show that a point is nearer than this
-_BURST = 200  # sweeps in one step, at most
+_BURST, _BRIEF = 200, 24  # the most sweeps in one step, and in one that ends with `balance`
 _IDLE, _STALL = 8, 100  # steps without progress before it settles for _NEAR, and gives up
 _MOST = 50_000  # sweeps
 #: Once this share of the columns is needed, leaving out the rest is not worth the checks.
@@ -61,6 +61,7 @@ class Lockstep:
         self._sizes = scaled.size[:, 0].copy() if family.grouped else None
         #: True where the sweeps know only the diagonal of the Hessian by rows.
         self._rough = family.coupled and not scaled.softmax
+        self._balances = scaled.softmax and not family.grouped and bool(self._terms[L2].any())
         largest = max(x.values.max(initial=0), -x.values.min(initial=0), x.scales.max())
         self._singles_serve = bool(largest < 1e12) and not self._rough
         self._rows = (SquaredRows if family.least_squares else FamilyRows)(scaled)
@@ -108,8 +109,9 @@ class Lockstep:
 
     def _step(self, awake: Mask, reduction: float, limit: int) -> int:
         self._last = self._point.values.copy()
+        limit = min(limit, _BRIEF) if self._balances else limit
         count = self._corrector.correct(self._point, awake, reduction, limit)
-        if self._scaled.softmax and not self._family.grouped:
+        if self._balances:
             balance(self._point)
         elif self._rough:
             extrapolate(self._point, self._last, self._history)

@@ -126,7 +126,7 @@ class FamilyRows(Rows):
             else:
                 p = part.mean(rough)
                 sparse.transpose(_by_lane(p), 1.0, _by_row(self._tables[1:], span))
-                weights = p * part.w if part.grouped else np.maximum(1 - p, 1e-7) * p * part.w
+                weights = np.maximum(1 - p, 1e-7) * p * (part.w * (2 if part.grouped else 1))
             sparse.transpose(_by_lane(weights), -self._factor, _by_row(self._tables[:1], span))
 
     def _differentiate(self) -> None:

@@ -39,7 +39,7 @@ def test_descent_finds_the_columns_of_a_wide_x(family, intercept, sweeps):
     options |= {"intercept": intercept, "weights": np.arange(101) % 4}
     options["lower_limits"] = np.where(np.arange(700) % 3, -np.inf, 0)
     path = parity.fit(sparse.csc_array(x), y, **options)
-    assert sweeps and path.df[-1] > 10
+    assert sweeps and path.df[0] == 0 and path.df[-1] > 10
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
 
 
@@ -142,3 +142,12 @@ def test_units_beyond_the_range_of_singles_change_nothing(unit, sweeps):
     expected = parity.fit(sparse.csc_array(x), y, **options)
     path = parity.fit(sparse.csc_array(x * unit), y * unit, **options)
     np.testing.assert_allclose(path.dev_ratio, expected.dev_ratio, atol=1e-9)
+
+
+@pytest.mark.parametrize("limit", [np.inf, 0.5])
+def test_grouped_classes_that_are_nearly_separated_take_few_sweeps(limit, sweeps):
+    x, y = counts_of_words("multinomial", 120, 110)
+    options = {"family": "multinomial", "type_multinomial": "grouped", "upper_limits": limit}
+    path = parity.fit(sparse.csc_array(x), y, lambda_min_ratio=1e-3, **options)
+    assert sum(sweeps) < 5000
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9

@@ -19,7 +19,7 @@ from parity.solver.kernels.sweeps import (
     WEIGHTED,
     ZERO,
     Model,
-    centre_rows,
+    couple,
     fit_level,
     sweep,
     sweep_classes,
@@ -128,7 +128,7 @@ def _sweep(
     if room is not None:
         worst = sweep_groups(model, point, weights, relaxation, room)
         if shares is not None:
-            centre_rows(model, point, weights, shares)
+            couple(model, point, weights, shares)
         return worst
     if shares is not None:
         return sweep_classes(model, point, weights, shares, relaxation)

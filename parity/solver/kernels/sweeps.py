@@ -14,7 +14,7 @@ from parity.model.arrays import Array, Index
 from parity.solver.kernels import inlined, part
 from parity.solver.kernels.lanes import halves, joined, larger, smaller, zero
 from parity.solver.kernels.optimality import Point, shrink, singles
-from parity.solver.kernels.sparse import Columns, dot, get, magnitude, push, put
+from parity.solver.kernels.sparse import Columns, add_up, dot, get, magnitude, push, put
 
 #: What is kept for each coordinate: its move, Σ h x, 1 / curvature, the pulls at the start if it is
 #: to end above zero and if below, and the moves to zero and, if there are any, to its limits.
@@ -34,7 +34,7 @@ class Model(NamedTuple):
     by_coordinate: Array  # (m, 6 or 8, 16)
     by_output: Array  # (K, 2, 16)
     #: (K, n, 16): how far the slopes' moves have lowered η. Classes add one table: Σₖ pₖ times the
-    #: fall of class k, with its level.
+    #: fall of class k, with its level. Grouped classes add K: the falls at the last coupling.
     falls: Array
 
 
@@ -96,6 +96,8 @@ def sweep_groups(
     """
     x, table, count, outputs = model.x, model.by_coordinate, model.bounds[1], len(model.by_output)
     worst, group = zero(table), room[:2]
+    # Only least squares has no weights. Classes without limits are best with a mean slope of 0.
+    centred = weights is not None and table.shape[1] == LOW
     for c in model.order[:count]:
         place = model.places[c]
         b, rates = point.values[1 + place], halves(get(table[c], RATE) * relaxation)
@@ -109,6 +111,8 @@ def sweep_groups(
                 step = rates[half] * (get(point.pulls[1 + place, k], half) + pulls[half])
                 put(group[half], k, get(b[k], half) + moves[half] + step)
         for half in range(2):
+            if centred:
+                _centre(group[half, :outputs])
             strength = rates[half] * get(point.lambdas, half)
             shrink(point.terms, point.columns[place], strength, group[half, :outputs], room[2])
         for k in range(outputs):
@@ -119,19 +123,30 @@ def sweep_groups(
     return worst
 
 
-@part
-def centre_rows(model: Model, point: Point, weights: Array, shares: Array) -> None:
-    """For grouped classes, whose weights are w p: take each row's mean under p off its falls.
+@inlined
+def _centre(group: Array) -> None:
+    total = add_up(group)
+    for k in range(len(group)):
+        put(group, k, get(group, k) - total / float(len(group)))
 
-    That minimises over one more unknown in each row, and so gives the Hessian w (diag p − p pᵀ).
+
+@part
+def couple(model: Model, point: Point, weights: Array, shares: Array) -> None:
+    """After a sweep of grouped classes, make the falls give the pulls of w (diag p − p pᵀ).
+
+    The sweep has taken the Hessian to be the weights 2 w p (1 − p), which are never less.
     """
-    falls = model.falls
+    falls, before = model.falls[: len(shares)], model.falls[len(shares) :]
     for i in range(falls.shape[1]):
         mean = zero(falls)
         for k, p in enumerate(shares):
-            mean = mean + get(p, i) * (get(falls[k], i) - get(model.by_output[k], SHIFT))
-        for k in range(len(shares)):
-            put(falls[k], i, get(falls[k], i) - mean)
+            change = get(falls[k], i) - get(model.by_output[k], SHIFT) - get(before[k], i)
+            put(falls[k], i, change)
+            mean = mean + get(p, i) * change
+        for k, p in enumerate(shares):
+            felt = (get(falls[k], i) - mean) / larger(2.0 - 2.0 * get(p, i), 1e-5)
+            put(before[k], i, get(before[k], i) + felt)
+            put(falls[k], i, get(before[k], i) + get(model.by_output[k], SHIFT))
     for k in range(len(shares)):
         pull = zero(falls)
         for i in range(falls.shape[1]):
