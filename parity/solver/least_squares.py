@@ -75,7 +75,7 @@ class LeastSquares:
         block = Block(np.zeros(1), none, slopes, self._level[None], np.array([baseline]))
         if not (free := self._scaled.unpenalised).any():
             return Null(block, self._pull, baseline)
-        ((block, residuals),) = self.solve(free[None], block.lambdas, block)
+        block, residuals = self._optimum(free[None], block.lambdas, block)
         return Null(block, self._scaled.design.pull(residuals())[0], baseline)
 
     def span(self, lambdas: Array, before: Block) -> int:
@@ -91,6 +91,9 @@ class LeastSquares:
     def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
         if self._tall and not self.whole and 8 * np.count_nonzero(chosen[0]) > chosen.shape[1]:
             self.whole, self._held, chosen = True, None, self._scaled.usable[None]
+        yield self._optimum(chosen, lambdas, before)
+
+    def _optimum(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         if self._chosen is None or (chosen[0] != self._chosen).any():
             self._restrict(chosen[0].copy())
         columns = self._columns
@@ -104,7 +107,7 @@ class LeastSquares:
         error = _EPS * sizes / found.pivots + found.violations
         for i in (~(error <= ACCURATE)).nonzero()[0]:
             self._repair(block[i : i + 1])
-        yield Attempt(block, lambda: self._residuals(block))
+        return Attempt(block, lambda: self._residuals(block))
 
     def _block(self, lambdas: Array, points: Array, pulls: Array) -> Block:
         count, pull = len(lambdas), self._pull[:, self._columns]

@@ -251,6 +251,15 @@ def test_a_large_gram_matrix_is_made_only_if_the_path_needs_it(noise, monkeypatc
     assert made == [400] * (noise == 1)
 
 
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+def test_many_unpenalised_columns_draw_no_others_into_the_null_fit(store, monkeypatch):
+    x, y = wide("gaussian", n=300, p=200)
+    options = {"penalty_factor": np.arange(200) < 160, "nlambda": 10}
+    expected = parity.fit(x, y, **options)
+    monkeypatch.setattr(least_squares, "_SCREENED", 100)
+    np.testing.assert_allclose(parity.fit(store(x), y, **options).lambdas, expected.lambdas)
+
+
 @pytest.mark.parametrize("family", ["binomial", "multinomial"])
 def test_steps_in_single_precision_leave_exact_zeros_at_lambda_max(family):
     for seed in range(12):
