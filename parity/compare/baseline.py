@@ -58,9 +58,9 @@ def _worse(now: CaseResult, before: CaseResult, tolerance: float) -> bool:
     """A failure of another kind counts as worse: the baseline never accepted it."""
     if now.verdict != before.verdict or len(now.diffs) != len(before.diffs):
         return True
-    if now.max_diff is None or before.max_diff is None:
-        return now.max_diff != before.max_diff
-    sizes = list(zip([now.max_diff, *now.diffs], [before.max_diff, *before.diffs], strict=True))
+    if (now.max_diff is None) != (before.max_diff is None):
+        return True
+    sizes = [(now.max_diff or 0, before.max_diff or 0), *zip(now.diffs, before.diffs, strict=True)]
     if now.other_diffs and before.other_diffs is not None:  # the first release stored none
         sizes += [(size, before.other_diffs.get(name, 0)) for name, size in now.other_diffs.items()]
     return any(new > old * GROWTH + tolerance for new, old in sizes)

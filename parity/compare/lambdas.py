@@ -3,7 +3,7 @@
 import numpy as np
 
 from parity.compare.comparison import Comparison, Judgement
-from parity.compare.distance import dependent
+from parity.compare.distance import dependent, differences, equivalent
 from parity.compare.quantities import relative
 from parity.compare.result import Worst
 from parity.compare.solution import Solution
@@ -41,16 +41,19 @@ def unlike(
     ours = c.ours.lambdas
     shared = min(len(ours), len(standard))
     diffs = relative(None, ours[:shared], standard[:shared])
-    if shared and diffs.max() > c.tolerance:
-        i = int(diffs.argmax())
-        worst = Worst("lambda", standard[i].item(), ours[i].item(), standard[i].item())
-        message = f"lambda number {i + 1} is {ours[i]:.7g}, and {whose} is {standard[i]:.7g}"
-        return Judgement("mismatch", message, diffs[i].item(), worst, compared=("lambdas",))
+    sizes = {}
     if len(ours) < len(standard) or (len(ours) > len(standard) and not may_go_on):
+        sizes["path length"] = 1.0
         worst = Worst("path length", None, len(ours), len(standard))
         message = f"the path has {len(ours)} lambdas, and {whose} has {len(standard)}"
-        return Judgement("mismatch", message, 1.0, worst, compared=("lambdas",))
-    return None
+    if shared and diffs.max() > c.tolerance:
+        i = int(diffs.argmax())
+        sizes["lambda"] = diffs[i].item()
+        worst = Worst("lambda", standard[i].item(), ours[i].item(), standard[i].item())
+        message = f"lambda number {i + 1} is {ours[i]:.7g}, and {whose} is {standard[i]:.7g}"
+    if not sizes:
+        return None
+    return Judgement("mismatch", message, sizes[worst.term], worst, None, ("lambdas",), sizes)
 
 
 def ends_by_its_own_count(c: Comparison) -> bool:
@@ -74,6 +77,8 @@ def ends_by_its_own_count(c: Comparison) -> bool:
     eligible = _eligible(problem, optimum[: max(length, len(c.theirs)) + 1])
     if unlike(c, whole.lambdas[:length]) or not any(dependent(problem, e) for e in eligible):
         return False
+    if not all(_is_optimal(c, optimum, i) for i in range(c.shared, length)):
+        return False
     dfmax, pmax = caps(problem)
     used = c.ours.coefs.any(axis=1) & eligible[:length]
     full = (used.sum(axis=1) > dfmax) & (options.lambdas is None)
@@ -82,6 +87,12 @@ def ends_by_its_own_count(c: Comparison) -> bool:
     if full[:-1].any() or ever.sum() > pmax:
         return False
     return bool(length == len(optimum) or full[-1] or (ever | eligible[length]).sum() > pmax)
+
+
+def _is_optimal(c: Comparison, optimum: Solution, i: int) -> bool:
+    """Whether the candidate is at an optimum, at a lambda that glmnet did not reach."""
+    pair = c.problem, c.ours[i : i + 1], optimum[i : i + 1]
+    return bool(differences(*pair).max() <= c.tolerance) or equivalent(*pair, c.tolerance)
 
 
 def _eligible(problem: Problem, optimum: Solution) -> Mask:

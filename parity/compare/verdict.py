@@ -30,7 +30,8 @@ def judge(c: Comparison) -> Judgement:
     trusted = None if broken or recounted else agree | alike
     mismatch = None if recounted else lambdas.wrong_lambdas(c, broken is not None)
     if mismatch := mismatch or _wrong_coefficients(c, ~(agree | alike | off), broken):
-        return replace(mismatch, other_diffs=_other_diffs(c, trusted, alike))
+        others = _other_diffs(c, trusted, alike) | (mismatch.other_diffs or {})
+        return replace(mismatch, other_diffs=others)
     found = _against_glmnet(c, trusted, alike)
     compared = ("coefs", *(worst.term for _, worst in found)) if c.shared else ()
     for each, complaint in (

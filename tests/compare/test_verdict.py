@@ -247,6 +247,22 @@ def test_with_duplicate_columns_each_side_ends_its_path_by_its_own_count(verdict
         assert verdict(*COPIED, ours=edit, **options).verdict == "mismatch"
 
 
+def test_past_the_end_of_glmnets_path_a_small_residual_is_not_enough(verdict):
+    x, y = COPIED[0][:, [0, 4, 1, 2, 3]], COPIED[1]
+    near = x[:, -1] + 0.03 * x[:, -1].std() * np.random.default_rng(0).normal(size=len(y))
+    x = np.column_stack([x, near])
+    options = {"lambdas": None, "nlambda": 30, "dfmax": 8, "theirs": keep(5)}
+    options["penalty_factor"] = np.arange(x.shape[1]) < x.shape[1] - 2
+
+    def along_the_valley(arrays):
+        step = np.array([1e-4, -1e-4]) * y.std() / near.std()
+        arrays["coefs"][-1, -2:] += step
+        arrays["intercepts"][-1] -= x[:, -2:].mean(axis=0) @ step
+
+    assert verdict(x, y, **options).verdict == "equivalent"
+    assert verdict(x, y, ours=along_the_valley, **options).verdict == "mismatch"
+
+
 def test_dust_does_not_entitle_a_path_to_end_early(verdict):
     def dusty(arrays):
         keep(5)(arrays)

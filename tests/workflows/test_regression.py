@@ -138,12 +138,13 @@ def test_an_empty_impl_is_not_the_built_in_solver(cli):
     assert done.exit_code == 2 and "unknown implementation" in done.stderr
 
 
-def mislabelled(factor):
-    """A candidate that states its lambdas a little wrongly, with coefficients times `factor`."""
+def mislabelled(factor, label=1.00001, length=None):
+    """A candidate with its coefficients times `factor`, and its stated lambdas times `label`."""
 
     def fit(x, y, *, alpha, lambdas, standardize):
         intercepts, coefs = solver()(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
-        return {"intercepts": intercepts, "coefs": coefs * factor, "lambdas": lambdas * 1.00001}
+        path = {"intercepts": intercepts, "coefs": coefs * factor, "lambdas": lambdas * label}
+        return {name: values[:length] for name, values in path.items()}
 
     return fit
 
@@ -152,6 +153,29 @@ def test_a_known_difference_in_the_lambdas_bounds_the_coefficients_too():
     known = [{"select": SOME, "reason": "rounded lambdas", "max_diff": 1e-4}]
     assert parity.check(impl=mislabelled(1), k=SOME, known=known)
     assert not parity.check(impl=mislabelled(2), k=SOME, known=known)
+    assert not parity.check(impl=mislabelled(1, length=1), k=SOME, known=known)
+
+
+@pytest.mark.parametrize("fault", [{"factor": 2}, {"factor": 1, "length": 2}])
+def test_a_larger_failure_in_the_baseline_hides_no_new_one_in_the_lambdas(fault):
+    baseline = saved(parity.check(impl=mislabelled(**fault, label=1), k=SOME))
+    assert parity.check(impl=mislabelled(**fault, label=1), k=SOME, baseline=baseline)
+    assert not parity.check(impl=mislabelled(**fault), k=SOME, baseline=baseline)
+
+
+def test_a_failure_where_glmnet_has_no_answer_can_get_worse():
+    def off_by(error):
+        def fit(x, y, **options):
+            path = parity.fit(x, y, **options)
+            return path.intercepts, path.coefs * (1 + error)
+
+        return fit
+
+    cases = {"k": "veteran and efron and not lambdas:", "glmnet": "4.1-10"}
+    baseline = saved(parity.check("cox", impl=off_by(1e-4), **cases))
+    for error, change in (1e-4, "unchanged"), (1, "worse"):
+        report = parity.check("cox", impl=off_by(error), baseline=baseline, **cases)
+        assert {case.change for case in report.cases} == {change}
 
 
 def test_fixing_a_known_difference_loses_no_coverage():
