@@ -36,6 +36,7 @@ class Condensed:
     def slack(self, last: bool) -> float:
         return 5e-4 if last else 0.01
 
+    @np.errstate(all="ignore")  # steps that overflow are judged not to have converged
     def minimise(self, lambdas: Array, origins: Array, pulls: Array, slack: float) -> Minima:
         hessian, lambdas = self._hessian, lambdas.copy()
         for turn in range(20):

@@ -50,6 +50,7 @@ class Crowded(Newton):
             self._failed = w if w < 2000 else 0  # beyond that, another try costs relatively little
         yield from self._other.solve(chosen, lambdas, before)
 
+    @np.errstate(all="ignore")
     def _core(
         self, restricted: Restricted, lambdas: Array, points: Array, single: bool
     ) -> Condensed:

@@ -96,6 +96,7 @@ class Newton:
             yield restricted.attempt(lambdas[: step.solved], step.found.points[: step.solved])
         return step.solved > 0
 
+    @np.errstate(all="ignore")
     def _core(
         self, restricted: Restricted, lambdas: Array, points: Array, single: bool
     ) -> Quadratic | Condensed | Grouped:

@@ -25,6 +25,7 @@ class WorkingSet:
     def pieces(self, precision: int = 0) -> list[Array]:
         return [room[: len(self.columns) + 1] for room in self._rooms[precision]]
 
+    @np.errstate(over="ignore")  # a row of no weight may be beyond singles, whose steps then fail
     def hold(self, wanted: Mask) -> Index:
         """Hold these columns and no others. Returns each one's place before, or −1."""
         old, missing = self.columns, wanted.copy()

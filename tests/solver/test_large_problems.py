@@ -228,6 +228,30 @@ def test_screening_copes_with_columns_that_singles_cannot_hold(scale):
     )
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("alpha", [1, 0.01])
+@pytest.mark.parametrize("size", [1e3, 1e60])
+@pytest.mark.parametrize("family", ["poisson", "binomial(link=cloglog)"])
+def test_rows_of_no_weight_may_be_beyond_single_precision(family, size, alpha):
+    x, y = wide(family.partition("(")[0], n=60, p=900)
+    options = {"family": family, "alpha": alpha, "nlambda": 30}
+    expected = parity.fit(x[2:], y[2:], **options)
+    x[:2] *= size
+    if family == "poisson":
+        y = np.r_[size, size, y[2:]]
+    path = parity.fit(x, y, weights=np.arange(60) > 1, **options)
+    np.testing.assert_allclose(path.coefs, expected.coefs, atol=1e-8)
+
+
+@pytest.mark.filterwarnings("error")
+def test_shared_steps_that_overflow_are_given_up_quietly(monkeypatch):
+    x, y = wide("binomial", n=330, p=220)
+    monkeypatch.setattr(condensed.tableau_step, "excess", lambda m: m.pulls.astype("f4") * 1e38)
+    monkeypatch.setattr(products, "_has_registers", lambda: False)
+    options = {"family": "binomial", "nlambda": 20, "lambda_min_ratio": 0.02}
+    assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9
+
+
 def test_a_large_tall_fit_holds_less_than_a_copy_of_x():
     x, y = wide("poisson", n=32_000, p=100)
     x -= x.mean(axis=0)  # columns far from zero would be copied

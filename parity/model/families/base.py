@@ -104,8 +104,9 @@ class Family(ABC):
     def null_eta(self) -> Array | float:
         """The best constant eta, a number or (K,)."""
 
+    @np.errstate(over="ignore")
     def part(self, rows: Rows, dtype: Any = float) -> Self:
-        """The terms of `loss` that come from some rows, in the given precision."""
+        """The terms of `loss` from some rows, in the given precision. What overflows is Inf."""
         part = copy(self)
         for name in self.by_row:
             setattr(part, name, np.ascontiguousarray(getattr(self, name)[..., rows], dtype))
