@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.kernels import L2, LOWER, correction, optimality, sparse
+from parity.solver.kernels.correction import MIXED, PLAIN, SHUFFLED
 from parity.solver.kernels.hastening import Past
 from parity.solver.kernels.lanes import WIDTH, aligned
 from parity.solver.kernels.optimality import Point
@@ -33,7 +34,8 @@ class Corrector:
         #: The most times by which a move has exceeded its first step: so much further from the
         #: optimum may a point be than it seems.
         self.gain = 1.0
-        self._slow = False
+        # Dense columns tend to be correlated.
+        self._slow, self._shuffles = False, not is_sparse(problem.x)
 
     def level_steps(self, point: Point) -> Array:
         """(K, 16): Newton's steps in the levels, or their pulls if those are larger."""
@@ -51,16 +53,17 @@ class Corrector:
         m = len(model.places)
         correction.describe(model, point, rows.weights, self._has_level, self.curvatures)
         groups = aligned(None, (3, k + 1, WIDTH)) if self._grouped else None
-        # Over-relaxation pays more as columns crowd the rows, and mixing less.
-        crowding = m / (k * n)
+        crowding = m / (k * n)  # over-relaxation pays more as it grows, and mixing less
         mixes = self._slow and crowding < 0.3 and rows.shares is None
-        relaxation = 1.0 if mixes else min(1.03 + 0.7 * crowding, 1.25)
-        moves = aligned(None, (m + k, 3, LANES), np.float32)
-        past = Past(moves, rows.spare(), aligned(None, (_DEPTH * mixes, 2, m, LANES), np.float32))
-        given = rows.weights, rows.shares, groups, past, relaxation, reduction, limit
-        count, gain = correction.correct(model, point, *given)
+        way = SHUFFLED if self._shuffles else MIXED if mixes else PLAIN
+        relaxation = min(1.03 + 0.7 * crowding, 1.25) if way == PLAIN else 1.0
+        basis = aligned(None, (_DEPTH * (way == MIXED), 2, m, LANES), np.float32)
+        past = Past(aligned(None, (m + k, 3, LANES), np.float32), rows.spare(), basis)
+        given = rows.weights, rows.shares, groups, past, way, relaxation, reduction, limit
+        count, left, gain = correction.correct(model, point, *given)
         self.gain = max(self.gain, gain)
         self._slow |= count > 6 and 0.5**count < reduction
+        self._shuffles ^= count == limit and left > 0.3  # that order of the columns got nowhere
         return int(count)
 
     def _model(self, point: Point, awake: Mask) -> Model:

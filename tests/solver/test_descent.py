@@ -7,7 +7,7 @@ from solver_examples import hard_response, worst_kkt
 
 import parity
 from parity.model.problem import Problem
-from parity.solver import descent, lockstep
+from parity.solver import corrector, descent, lockstep
 from parity.solver.corrector import Corrector
 from parity.solver.kernels.sparse import transpose
 from parity.solver.sparse_design import SparseDesign
@@ -130,7 +130,7 @@ def test_mixing_solves_one_hot_factors_in_fewer_sweeps(sweeps, monkeypatch):
     path = parity.fit(sparse.csc_array(x), y)
     assert worst_kkt(Problem.build(x, y), path) <= 1e-9
     mixed = sum(sweeps)
-    monkeypatch.setattr("parity.solver.corrector._DEPTH", 0)
+    monkeypatch.setattr(corrector, "MIXED", corrector.PLAIN)
     parity.fit(sparse.csc_array(x), y)
     assert mixed < 0.8 * (sum(sweeps) - mixed)
 
@@ -150,4 +150,14 @@ def test_grouped_classes_that_are_nearly_separated_take_few_sweeps(limit, sweeps
     options = {"family": "multinomial", "type_multinomial": "grouped", "upper_limits": limit}
     path = parity.fit(sparse.csc_array(x), y, lambda_min_ratio=1e-3, **options)
     assert sum(sweeps) < 5000
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+def test_brief_steps_still_come_to_a_random_order(store, sweeps):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 150)) + rng.normal(size=(100, 1))
+    y = hard_response(rng, "multinomial", x[:, :10].sum(axis=1) / 5)
+    options = {"family": "multinomial", "alpha": 0.1, "nlambda": 30, "lambda_min_ratio": 0.1}
+    path = parity.fit(store(x), y, **options)
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9

@@ -69,14 +69,16 @@ def correct(
     shares: Array | None,
     room: Array | None,
     past: Past,
+    way: int,
     at_first: float,
     reduction: float,
     limit: int,
-) -> tuple[int, float]:
+) -> tuple[int, float, float]:
     """Move the point until steps are `reduction` times the first, or for `limit` sweeps.
 
-    Classes have `shares`, and groups have `room`. Steps are over-relaxed by the factor `at_first`
-    until a remedy starts. Returns the number of sweeps, and the longest move over the first step.
+    Classes have `shares`, and groups have `room`. It starts in the given `way`, over-relaxed by the
+    factor `at_first`. Returns the number of sweeps, and the last step and the longest move, each
+    over the first step.
     """
     _prepare(model, point, room)
     for k, level in enumerate(model.by_output):
@@ -84,7 +86,7 @@ def correct(
             fit_level(model, point, k, zero(level))
         else:
             put(level, SHIFT, zero(level))
-    relaxation, way = zero(model.falls) + at_first, MIXED if past.basis.size else PLAIN
+    relaxation = zero(model.falls) + at_first
     count, first, worst, promised, mark = 0, 0.0, 0.0, 0.0, 0.0
     foreseen = share = zero(model.falls)
     while True:
@@ -106,14 +108,14 @@ def correct(
         if way == MIXED:
             foreseen, promised = mix(model, past, foreseen, count, live), promised + 0.4
         elif MIXED < way < CAUTIOUS:
-            fresh = way == CARRIED != was
+            fresh = count == 1 or was < CARRIED
             share = carry_on(model, past, live * (1.0 - share) / (1.0 + share), fresh)
             share = share * (0.72 if way == CARRIED else 0.5)
             relaxation = 1.0 + (1.0 - share) * (0.32 if way == CARRIED else 0.0)
             promised -= largest(0.0 - share)
         if way >= SHUFFLED:
             shuffle(model, count)
-    return count, _apply(model, point) / (first + 1e-30)
+    return count, worst / (first + 1e-30), _apply(model, point) / (first + 1e-30)
 
 
 @inlined
