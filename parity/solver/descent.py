@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
-from parity.solver.kernels import L1
 from parity.solver.least_squares import takes_all_columns
 from parity.solver.lockstep import Lockstep, descent_time
 from parity.solver.rows import LANES
@@ -33,11 +32,6 @@ def descends(scaled: Scaled) -> bool:
 def descend(scaled: Scaled, engine: Engine, null: Null, lambdas: Array) -> Iterator[Block]:
     """The optimum at each lambda: by descent for as long as that is the quicker, then by `walk`."""
     run, before = Lockstep(scaled, np.flatnonzero(scaled.usable)), null.block
-    if (idle := _idle(scaled, null, lambdas)).any():
-        rows = np.zeros(np.count_nonzero(idle), np.intp)
-        fit = before.slopes[rows], before.levels[rows], before.loss[rows]
-        yield Block(lambdas[idle], before.columns, *fit)
-        lambdas = lambdas[~idle]
     # The last blocks of a wide problem are by far the slowest, so they get no idle lanes.
     spare = -len(lambdas) % LANES if 2 * scaled.problem.p > scaled.problem.n else 0
     while len(lambdas):
@@ -124,15 +118,6 @@ def _factoring(m: float) -> float:
 
 def _gram(n: int, entries: float) -> float:
     return 0.5 * entries**2 / n + 7 * entries
-
-
-def _idle(scaled: Scaled, null: Null, lambdas: Array) -> Mask:
-    """The lambdas from λmax up. At λmax itself, descent would leave rounding in place of zeros."""
-    penalised = scaled.usable & ~scaled.unpenalised
-    pulls = np.linalg.norm(null.pull, 2 if scaled.problem.family.grouped else np.inf, axis=0)
-    with np.errstate(all="ignore"):
-        top = np.max((pulls / scaled.terms[L1, 0])[penalised], initial=0)
-    return np.array(lambdas >= top * (1 - 1e-12))
 
 
 def _near(lambdas: Array) -> int:

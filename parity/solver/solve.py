@@ -77,12 +77,18 @@ def _blocks(
     scaled: Scaled, engine: Engine, null: Null, lambdas: Array, sums: Sums | None
 ) -> Iterator[Block]:
     """Each method that suits the problem goes as far along the path as it can."""
-    methods = []
+    descending, methods = descends(scaled), []
+    # Where the optimum is not unique, descent could leave more than dust in place of these zeros.
+    if idle := descending and int(np.count_nonzero(lambdas >= _entry(scaled, null))):
+        start, rows = null.block, np.zeros(idle, np.intp)
+        fit = start.slopes[rows], start.levels[rows], start.loss[rows]
+        yield Block(lambdas[:idle], start.columns, *fit)
+        lambdas = lambdas[idle:]
     if suits_krylov(scaled):
         methods.append(partial(walk_krylov, scaled, null, sums))
     if rotates(scaled):
         methods.append(partial(walk_rotated, scaled))
-    for method in *methods, partial(descend if descends(scaled) else walk, scaled, engine, null):
+    for method in *methods, partial(descend if descending else walk, scaled, engine, null):
         for block in method(lambdas) if len(lambdas) else ():
             lambdas = lambdas[len(block.lambdas) :]
             yield block

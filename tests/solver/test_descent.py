@@ -161,3 +161,11 @@ def test_brief_steps_still_come_to_a_random_order(store, sweeps):
     options = {"family": "multinomial", "alpha": 0.1, "nlambda": 30, "lambda_min_ratio": 0.1}
     path = parity.fit(store(x), y, **options)
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+
+
+def test_lambdas_that_are_mere_rounding_keep_the_fit_of_the_unpenalised_columns(sweeps):
+    x, y = counts_of_words("poisson", 6, 150)
+    x, y = x + np.random.default_rng(0).normal(size=x.shape), y + 1
+    options = {"family": "poisson", "nlambda": 30, "penalty_factor": np.arange(150) % 8}
+    path = parity.fit(sparse.csc_array(x), y, **options)
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
