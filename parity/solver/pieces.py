@@ -106,7 +106,7 @@ class Pieces:
             self._held = WorkingSet(design, self._spans, precisions[self._in_place :])
 
     def of(self, chosen: Mask) -> tuple[Index, list[list[Piece]]]:
-        """The columns that `chosen` (K, p) uses, in order, and their pieces in each precision."""
+        """The columns that `chosen` (K, p) uses, unsorted, and their pieces in each precision."""
         wanted, design = np.logical_or.reduce(chosen), self._design
         if self._held is None:
             columns = np.flatnonzero(wanted)

@@ -16,10 +16,10 @@ from parity.solver.kernels import anderson
 from parity.solver.quadratic import Minima, Quadratic
 
 _TURNS = 40
-#: A change in such pulls that is smaller than this is mostly rounding.
-_NOISE = 3e-7
 #: Pulls in single precision serve until the next error is expected to be below this.
 _SINGLE = 2e-7
+#: A change in such pulls that is smaller than this is mostly rounding.
+_NOISE = 3e-7
 
 
 class Step(NamedTuple):

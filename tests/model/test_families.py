@@ -223,3 +223,15 @@ TIMES = np.arange(1.0, 7)
 def test_refusals(family, y, options, message):
     with pytest.raises(InputError, match=message):
         Problem.build(X, y, family=family, **options)
+
+
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if "gaussian" not in name])
+def test_a_far_row_of_no_weight_does_not_spoil_single_precision(name):
+    x, y, options = example(name)
+    family = Problem.build(x, y, **options | {"weights": np.arange(len(x)) > 1}).family
+    eta = np.zeros((1, len(family.starting_intercept()), len(x)))
+    eta[:, 0, :2] = -500, 500
+    single = family.part(slice(None), np.float32)
+    for derivative in "gradient", "curvature":
+        found = getattr(single, derivative)(eta.astype(np.float32))
+        assert_allclose(found, getattr(family, derivative)(eta), rtol=1e-4, atol=1e-8)

@@ -13,11 +13,12 @@ from parity.model.arrays import Array, Index, Mask, Rows
 from parity.model.options import Options
 from parity.model.spelling import parse_family
 
-#: exp() of anything within ± this is a normal double.
-EXP_LIMIT = 700.0
-
-
 Gram = Callable[[Array, Array], Array]
+
+
+def exp_limit(eta: Array) -> float:
+    """Within ± this, exp neither overflows nor underflows in the precision of `eta`."""
+    return 700.0 if eta.itemsize == 8 else 80.0
 
 
 def weighted_gram(rows: Array, weights: Array) -> Array:

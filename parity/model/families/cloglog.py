@@ -3,7 +3,7 @@
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.model.families.base import EXP_LIMIT
+from parity.model.families.base import exp_limit
 from parity.model.families.binomial import Binomial
 
 
@@ -21,7 +21,7 @@ class Cloglog(Binomial):
     def loss(self, eta: Array) -> Array:
         y, t = self.success, _hazard(eta[:, 0])
         # Below the limit of exp, log p is η itself.
-        log_p = np.log(-np.expm1(-t)) + np.minimum(eta[:, 0] + EXP_LIMIT, 0)
+        log_p = np.log(-np.expm1(-t)) + np.minimum(eta[:, 0] + exp_limit(eta), 0)
         return t @ (self.w * (1 - y)) - log_p @ (self.w * y) + self._saturated.sum()
 
     def gradient(self, eta: Array) -> Array:
@@ -35,7 +35,7 @@ class Cloglog(Binomial):
 
 
 def _hazard(eta: Array) -> Array:
-    return np.exp(np.clip(eta, -EXP_LIMIT, EXP_LIMIT))
+    return np.exp(np.clip(eta, -exp_limit(eta), exp_limit(eta)))
 
 
 def _pull(t: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.model.families.base import EXP_LIMIT
+from parity.model.families.base import exp_limit
 from parity.model.families.log_link import LogLink
 from parity.model.options import Options
 
@@ -34,7 +34,7 @@ class NegativeBinomial(LogLink):
 
     def _ratio(self, eta: Array) -> Array:
         """μ/θ."""
-        return np.exp(np.minimum(eta - self._log_theta, EXP_LIMIT / 2))
+        return np.exp(np.minimum(eta - self._log_theta, exp_limit(eta) / 2))
 
     def row_losses(self, eta: Array) -> Array:
         return self._cost(eta) - self._saturated
