@@ -15,7 +15,7 @@ from parity.solver import downdate
 from parity.solver.least_squares import takes_all_columns
 from parity.solver.solve import solve, solve_narrow
 
-#: Fits to fewer entries of x spend their time in Python, where threads only contend.
+#: Least squares on fewer entries of x spends its time in Python, where threads only contend.
 _FEW = 1_000_000
 #: Folds that copy more entries than this take turns, so that there is one copy at a time.
 _MANY = 1 << 22
@@ -44,7 +44,8 @@ def suit_threads(problem: Problem, folds: int) -> bool:
     options, size = problem.options, problem.x.size  # which for a sparse x is what it stores
     if options.relax or options.dfmax is not None or options.pmax is not None:
         return False
-    return size > _FEW and (downdate.subtracts(problem, folds) or size <= _MANY)
+    work = size if problem.family.least_squares else 3 * size
+    return work > _FEW and (downdate.subtracts(problem, folds) or size <= _MANY)
 
 
 class Folds:

@@ -14,6 +14,7 @@ from parity.model.options import gammas
 from parity.model.queries import CvOptions
 from parity.solver.cv import cross_validate
 from parity.solver.cv_result import DEFAULT_GAMMA, CrossValidation
+from parity.solver.threads import borrowed
 
 
 def cv(
@@ -37,7 +38,10 @@ def cv(
     the mixtures to try, by default 0, 0.25, 0.5, 0.75 and 1.
     """
     require_aligned(x=x, foldid=foldid)
-    problem, coding = coded_problem(x, y, family=family, **options)
+    with borrowed(
+        True
+    ):  # once woken, the threads of BLAS would spin while the folds need the cores
+        problem, coding = coded_problem(x, y, family=family, **options)
     if gamma is not None and not problem.options.relax:
         raise InputError("gamma needs relax=True")
     if not isinstance(grouped, (bool, np.bool_)):
