@@ -26,6 +26,8 @@ ACCURATE = 1e-11
 _DAMPING = 1e-10
 #: Below this many nonzero coefficients, one factor that follows the path is the quicker.
 _MANY = 350
+#: Up to this many columns, screening a long path costs more in Python than it saves.
+_UNSCREENED = 700
 #: From this many columns, even a tall x is screened until an eighth of them are needed.
 _SCREENED = 1200
 
@@ -39,7 +41,12 @@ class Sums(NamedTuple):
 
 def takes_all_columns(problem: Problem) -> bool:
     """Is one Gram matrix of all the columns better than one of each working set?"""
-    return problem.p <= max(128, min(problem.n, 1500 if is_sparse(problem.x) else 5000))
+    if is_sparse(problem.x):
+        return problem.p <= max(128, min(problem.n, 1500))
+    options = problem.options
+    count = options.nlambda if options.lambdas is None else len(options.lambdas)
+    many_blocks = problem.k == 1 and options.alpha >= 0.1 and count > 20
+    return problem.p <= max(_UNSCREENED if many_blocks else 128, min(problem.n, 5000))
 
 
 class LeastSquares:
@@ -84,7 +91,8 @@ class LeastSquares:
         problem = self._scaled.problem
         if not self.whole:
             return 16 if len(self._gram) < 100 else 8
-        if problem.p <= 200:
+        never_many = problem.n <= _MANY and problem.options.alpha > 0.3 and problem.k == 1
+        if problem.p <= 200 or never_many:
             return len(lambdas)
         return 8 if 1.5 * problem.p > problem.n else 12
 

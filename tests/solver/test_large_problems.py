@@ -85,7 +85,8 @@ def test_sparse_x_is_never_made_dense(family):
 
 @pytest.mark.parametrize("alpha", [1, 0.3])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_screening_leaves_out_no_column_that_belongs(family, alpha):
+def test_screening_leaves_out_no_column_that_belongs(family, alpha, monkeypatch):
+    monkeypatch.setattr(least_squares, "_UNSCREENED", 0)
     x, y = wide(family)
     options = {"family": family, "alpha": alpha, "nlambda": 30}
     options["lower_limits"] = np.where(np.arange(400) % 3, -np.inf, 0)
