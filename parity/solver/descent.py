@@ -59,7 +59,7 @@ class Descent:
         self.whole, self._descending = exact.whole, False
         x = scaled.design.x
         self._stored = np.diff(x.indptr) if is_sparse(x) else np.full(x.shape[1], len(x))
-        self._needed = 7.0  # times the best case, as the columns are dense or have proved hard
+        self._needed = 7.0  # times the best case, as the columns may have proved hard
 
     def null(self) -> Null:
         return self._exact.null()
@@ -93,7 +93,7 @@ def _budget(scaled: Scaled, slopes: int, entries: float) -> float:
     if m > _most_rows(scaled):
         return np.inf
     if not is_sparse(problem.x):
-        return _factoring(m) * (k if gaussian else 2) + 0.01 * n * m**2
+        return 0.0  # descent reads dense columns no faster than sparse ones
     stored = problem.x.nnz
     if not gaussian:
         hessians = 10 * (entries + n * k) * m if problem.family.coupled else 3 * _gram(n, entries)

@@ -43,11 +43,7 @@ def _solve(problem: Problem, sums: Sums | None, narrow: bool) -> tuple[Index, Co
     null = engine.null()
     lambdas = _own_lambdas(scaled, null) if options.lambdas is None else options.lambdas
     stopping, blocks, ratios, df = Stopping(problem), [], [], []
-    exact = problem.family.least_squares and problem.k == 1
-    entry = np.inf if exact else _entry(scaled, null)
     for block in _blocks(scaled, engine, null, lambdas, sums):
-        if block.lambdas[0] >= entry:  # an engine that iterates may leave dust in place of zeros
-            block.slopes[block.lambdas >= entry] *= scaled.unpenalised[block.columns]
         blocks.append(block)
         ratios.append(1 - block.loss / null.baseline)
         df.append(block.slopes.any(axis=1).sum(axis=1))
@@ -78,8 +74,9 @@ def _blocks(
 ) -> Iterator[Block]:
     """Each method that suits the problem goes as far along the path as it can."""
     descending, methods = descends(scaled), []
-    # Where the optimum is not unique, descent could leave more than dust in place of these zeros.
-    if idle := descending and int(np.count_nonzero(lambdas >= _entry(scaled, null))):
+    exact = engine.whole and scaled.problem.family.least_squares and scaled.problem.k == 1
+    # The other engines iterate, and would leave dust in place of the zeros at lambda max.
+    if (descending or not exact) and (idle := np.count_nonzero(lambdas >= _entry(scaled, null))):
         start, rows = null.block, np.zeros(idle, np.intp)
         fit = start.slopes[rows], start.levels[rows], start.loss[rows]
         yield Block(lambdas[:idle], start.columns, *fit)

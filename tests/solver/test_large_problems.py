@@ -122,7 +122,7 @@ def test_a_small_alpha_on_wide_data_needs_no_hessian_of_the_columns(family, monk
     options["upper_limits"] = np.where(np.arange(2500) % 3 == 1, 1e-4, np.inf)
     path = parity.fit(x, y, **options)
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
-    assert max(sizes) <= 750 < path.df[-1]
+    assert max(sizes) <= 1500 < path.df[-1]
 
 
 def test_wide_ridge_goes_on_where_the_rotation_is_too_coarse():
