@@ -15,8 +15,8 @@ from parity.compare.solution import Solution
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.model.queries import Queries
-from parity.solver.cv import cross_validate
-from parity.solver.cv_result import DEFAULT_GAMMA
+from parity.solver.cv.result import DEFAULT_GAMMA
+from parity.solver.cv.run import cross_validate
 from parity.solver.solve import solve
 
 

@@ -13,8 +13,8 @@ from parity.compare.result import Worst, storable
 from parity.compare.solution import Solution
 from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
-from parity.solver.cv_result import DEFAULT_GAMMA, choose
-from parity.solver.measures import observed_and_fitted
+from parity.solver.cv.measures import observed_and_fitted
+from parity.solver.cv.result import DEFAULT_GAMMA, choose
 
 _PMIN = 1e-9  # glmnet.control()$pmin
 _TIED_CLASSES = 1e-9

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parity.model.arrays import Array, Index, Mask
-from parity.solver.dense_design import DenseDesign
-from parity.solver.design import Design
+from parity.solver.design.base import Design
+from parity.solver.design.dense import DenseDesign
 from parity.solver.kernels.margins import least_margins
 from parity.solver.scaled import Scaled
 

@@ -10,10 +10,10 @@ import numpy as np
 from parity.errors import SolverError
 from parity.model.arrays import EVERY_ROW, Array, Index, Mask, Rows, is_sparse
 from parity.model.problem import Problem
-from parity.solver.dense_design import DenseDesign
-from parity.solver.design import Design
+from parity.solver.design.base import Design
+from parity.solver.design.dense import DenseDesign
+from parity.solver.design.sparse import SparseDesign
 from parity.solver.kernels import L1, L2, LOWER, UPPER
-from parity.solver.sparse_design import SparseDesign
 
 #: The largest violation that an engine may leave: half of what the certificate allows, so that
 #: the two can round differently.

@@ -10,13 +10,13 @@ from parity.errors import InputError
 from parity.model.arrays import Array, Index, Mask
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
-from parity.solver.descent import descend, descends
-from parity.solver.engines import engine_for
+from parity.solver.descent.engine import descend, descends
+from parity.solver.engines.choice import engine_for
+from parity.solver.engines.krylov import suits_krylov, walk_krylov
+from parity.solver.engines.least_squares import Sums
+from parity.solver.engines.ridge import rotates, walk_rotated
 from parity.solver.kernels import L1
-from parity.solver.krylov import suits_krylov, walk_krylov
-from parity.solver.least_squares import Sums
 from parity.solver.relax import relax
-from parity.solver.ridge import rotates, walk_rotated
 from parity.solver.scaled import Block, Engine, Null, Scaled
 from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 from parity.solver.walk import walk

@@ -12,9 +12,9 @@ from parity.errors import InputError
 from parity.model.arrays import per_row
 from parity.model.options import gammas
 from parity.model.queries import CvOptions
-from parity.solver.cv import cross_validate
-from parity.solver.cv_result import DEFAULT_GAMMA, CrossValidation
-from parity.solver.threads import borrowed
+from parity.solver.cv.result import DEFAULT_GAMMA, CrossValidation
+from parity.solver.cv.run import cross_validate
+from parity.solver.cv.threads import borrowed
 
 
 def cv(

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import parity
 from parity.model.queries import CvOptions, Queries
-from parity.solver import downdate, folds
-from parity.solver.concordance import concordance
-from parity.solver.cv_result import choose
+from parity.solver.cv import downdate, folds
+from parity.solver.cv.concordance import concordance
+from parity.solver.cv.result import choose
 
 FOLDS = np.minimum(np.arange(N) % 4, 2) + 1  # of unequal sizes
 SHORT = {"alpha": 0.6, "nlambda": 6, "lambda_min_ratio": 0.02}

@@ -7,10 +7,11 @@ from solver_examples import hard_response, worst_kkt
 
 import parity
 from parity.model.problem import Problem
-from parity.solver import corrector, descent, lockstep
-from parity.solver.corrector import Corrector
+from parity.solver.descent import corrector, lockstep
+from parity.solver.descent import engine as descent
+from parity.solver.descent.corrector import Corrector
+from parity.solver.design.sparse import SparseDesign
 from parity.solver.kernels.sparse import transpose
-from parity.solver.sparse_design import SparseDesign
 
 FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "mgaussian", "cox"]
 

@@ -7,7 +7,8 @@ from solver_examples import worst_kkt
 
 import parity
 from parity.model.problem import Problem
-from parity.solver import grouped, responses, variational
+from parity.solver.cores import grouped, variational
+from parity.solver.engines import responses
 from parity.solver.kernels import groups, semismooth
 
 

@@ -11,8 +11,10 @@ from solver_examples import hard_problem, hard_response, worst_kkt
 import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
-from parity.solver import condensed, crowded, descent, krylov, least_squares, pieces, ridge
-from parity.solver.dense_design import DenseDesign
+from parity.solver.cores import condensed
+from parity.solver.descent import engine as descent
+from parity.solver.design.dense import DenseDesign
+from parity.solver.engines import crowded, krylov, least_squares, pieces, ridge
 from parity.solver.kernels import products
 from parity.solver.margins import Margins
 from parity.solver.scaled import Scaled

@@ -24,10 +24,12 @@ def judge(
     report: Array,
     pulls: Array,
     near: float,
+    rounding: float,
 ) -> tuple[int, bool, float]:
     """How many of the first lanes have converged, whether the next is stuck, and the largest error.
 
-    A lane has converged when its pulls and its coefficients are both `near` the optimum's.
+    A lane has converged when its pulls and its coefficients are both `near` the optimum's,
+    or its error is all `rounding`, which would drive steps along a flat direction for ever.
     `progress` (B, 2) keeps each lane's last error, and the error that it should be within by now.
     """
     (count, m), solved, stuck, worst = points.shape, len(points), False, 0.0
@@ -40,6 +42,7 @@ def judge(
         elif error < progress[lane, 0]:
             # The stiffest directions set the error, and may converge far faster than the rest.
             left *= max(error / progress[lane, 0], 0.02)
+        left *= error > rounding
         left += max(report[lane, m] - 1e-13, 0.0) / report[lane, m + 1]
         if not (error < near and left < near):
             solved, stuck = lane, not error < progress[lane, 1]

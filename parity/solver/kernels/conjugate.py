@@ -9,8 +9,19 @@ from typing import NamedTuple
 
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import inlined, part
-from parity.solver.kernels.group_products import RUN, Hessian, clear, get, put, times
-from parity.solver.kernels.lanes import flat, larger, largest, root, spread, total, zero
+from parity.solver.kernels.group_products import Hessian, clear, times
+from parity.solver.kernels.lanes import (
+    LANES,
+    flat,
+    get,
+    larger,
+    largest,
+    put,
+    root,
+    spread,
+    total,
+    zero,
+)
 
 #: Tables, (K, w). FREE is 1 on the coordinates that move, and LEFT starts as the right-hand side.
 FREE, UNIT, LEFT, STEP, SOLVED, DIRECTION, IMAGE, TABLES = range(8)
@@ -54,7 +65,7 @@ def solve(system: System, face: Array, accuracy: float, limit: int) -> int:
                 _couple(system)
             energy -= _deflate(system)
         carried = zero(direction) + energy / previous
-        for j in range(0, size, RUN):
+        for j in range(0, size, LANES):
             put(direction, j, get(solved, j) + carried * get(direction, j))
         times(system.hessian, tables[DIRECTION], face, face, tables[IMAGE], system.room)
         bend = _curve(system)
@@ -70,7 +81,7 @@ def _advance(system: System, length: float) -> tuple[float, float]:
     tables, rows = system.tables, system.rows
     step, left, unit = tables[STEP], tables[LEFT], tables[UNIT]
     energy = peak = nought = zero(step)
-    for j in range(0, step.shape[1], RUN):
+    for j in range(0, step.shape[1], LANES):
         radial = nought
         for k in range(len(step)):
             put(step[k], j, get(step[k], j) + length * get(tables[DIRECTION, k], j))
@@ -93,7 +104,7 @@ def _couple(system: System) -> None:
     for k in range(len(unit)):
         for other in range(k + 1):
             sums = zero(unit)
-            for j in range(0, unit.shape[1], RUN):
+            for j in range(0, unit.shape[1], LANES):
                 entry = get(rows[RADIAL], j) * get(unit[k], j) * get(unit[other], j)
                 if other == k:
                     entry = entry + get(rows[INVERSE], j) * get(system.tables[FREE, k], j)
@@ -117,7 +128,7 @@ def _deflate(system: System) -> float:
     solved, unit, along, mix, fall = tables[SOLVED], tables[UNIT], small[-1], small[-2], 0.0
     for k in range(len(unit)):
         sums = zero(unit)
-        for j in range(0, unit.shape[1], RUN):
+        for j in range(0, unit.shape[1], LANES):
             sums = sums + get(system.spike, j) * get(solved[k], j)
         along[k] = total(sums)
     for k in range(len(unit)):
@@ -125,7 +136,7 @@ def _deflate(system: System) -> float:
         for other in range(len(unit)):
             mix[k] += small[k, other] * along[other]
         fall += mix[k] * along[k]
-    for j in range(0, unit.shape[1], RUN):
+    for j in range(0, unit.shape[1], LANES):
         radial, spike = zero(unit), get(system.spike, j)
         for k in range(len(unit)):
             radial = radial + mix[k] * get(unit[k], j)
@@ -141,7 +152,7 @@ def _soften(system: System, table: Array) -> float:
     """Set SOLVED to a table, shrunk across the stiff groups. Returns LEFT · SOLVED."""
     tables, rows = system.tables, system.rows
     unit, energy = tables[UNIT], zero(table)
-    for j in range(0, table.shape[1], RUN):
+    for j in range(0, table.shape[1], LANES):
         radial, kept = zero(table), root(1.0 - get(rows[KAPPA], j) * get(rows[INVERSE], j))
         for k in range(len(table)):
             radial = radial + get(table[k], j) * get(unit[k], j)
@@ -158,7 +169,7 @@ def _curve(system: System) -> float:
     tables, rows = system.tables, system.rows
     direction, image, unit = tables[DIRECTION], tables[IMAGE], tables[UNIT]
     bend = zero(image)
-    for j in range(0, image.shape[1], RUN):
+    for j in range(0, image.shape[1], LANES):
         radial, shift = zero(image), get(rows[SHIFT], j)
         for k in range(len(image)):
             radial = radial + get(direction[k], j) * get(unit[k], j)

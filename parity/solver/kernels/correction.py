@@ -5,9 +5,10 @@ from typing import Any
 from parity.model.arrays import Array
 from parity.solver.kernels import LOWER, inlined, kernel, part
 from parity.solver.kernels.hastening import Past, carry_on, mix, shuffle
-from parity.solver.kernels.lanes import WIDTH, halves, joined, larger, largest, smaller, zero
+from parity.solver.kernels.lanes import WIDTH, larger, largest, magnitude, smaller, zero
 from parity.solver.kernels.optimality import Point, pulls_beside, singles
-from parity.solver.kernels.sparse import RUN, add_up, get, magnitude, put
+from parity.solver.kernels.shuffles import halves, joined
+from parity.solver.kernels.sparse import RUN, add_up, set_vector, vector
 from parity.solver.kernels.sweeps import (
     DOWN,
     LIGHTNESS,
@@ -44,7 +45,7 @@ def describe(
     for k, level in enumerate(model.by_output):
         mass = nothing + 1.0 if weights is None else add_up(weights[k]) + 1e-30
         lightness = 1.0 / mass if has_level else nothing
-        put(level, LIGHTNESS, lightness)
+        set_vector(level, LIGHTNESS, lightness)
         for c in range(model.bounds[k], model.bounds[k + 1]):
             first, curvature = nothing + x.centres[c], nothing + 1.0
             if weights is not None:
@@ -52,13 +53,13 @@ def describe(
                 for start in range(x.starts[c], x.stops[c], RUN):
                     run = nothing
                     for entry in range(start, min(start + RUN, x.stops[c])):
-                        weighted = get(weights[k], x.rows[entry]) * x.values[entry]
+                        weighted = vector(weights[k], x.rows[entry]) * x.values[entry]
                         run, second = run + weighted, second + weighted * x.values[entry]
                     first = first + run
                 curvature = larger(second - first * first * lightness, second * 1e-5)
             least[point.columns[model.places[c]], k] = min(1e-300 - largest(0.0 - curvature), 1.0)
-            put(model.by_coordinate[c], WEIGHTED, first)
-            put(model.by_coordinate[c], RATE, curvature + 1e-30)
+            set_vector(model.by_coordinate[c], WEIGHTED, first)
+            set_vector(model.by_coordinate[c], RATE, curvature + 1e-30)
 
 
 @kernel
@@ -85,7 +86,7 @@ def correct(
         if shares is None:
             fit_level(model, point, k, zero(level))
         else:
-            put(level, SHIFT, zero(level))
+            set_vector(level, SHIFT, zero(level))
     relaxation = zero(model.falls) + at_first
     count, first, worst, promised, mark = 0, 0.0, 0.0, 0.0, 0.0
     foreseen = share = zero(model.falls)
@@ -144,20 +145,24 @@ def _prepare(model: Model, point: Point, room: Array | None) -> None:
         for c in range(model.bounds[k], model.bounds[k + 1]):
             own, place = table[c], model.places[c]
             b, j = point.values[1 + place, k], point.columns[place]
-            put(own, MOVE, zero(own))
-            put(own, ZERO, 0.0 - singles(b))
+            set_vector(own, MOVE, zero(own))
+            set_vector(own, ZERO, 0.0 - singles(b))
             for slot in range(LOW, len(own)):
                 limit = point.terms[LOWER + slot - LOW, k, j]
-                put(own, slot, joined(limit - get(b, 0), limit - get(b, 1)))
+                set_vector(own, slot, joined(limit - vector(b, 0), limit - vector(b, 1)))
             if room is None:
                 first, second = pulls_beside(point, k, place, 0), pulls_beside(point, k, place, 1)
                 uncentring = singles(point.pulls[0, k]) * model.x.centres[c]
-                put(own, UP, joined(first[0], second[0]) + uncentring)
-                put(own, DOWN, joined(first[1], second[1]) + uncentring)
-                put(own, RATE, 1.0 / (get(own, RATE) + get(point.fractions, 0) * model.ridge[c]))
+                set_vector(own, UP, joined(first[0], second[0]) + uncentring)
+                set_vector(own, DOWN, joined(first[1], second[1]) + uncentring)
+                set_vector(
+                    own,
+                    RATE,
+                    1.0 / (vector(own, RATE) + vector(point.fractions, 0) * model.ridge[c]),
+                )
             else:  # a group takes one step, of one length
-                rate, common = 1.0 / get(own, RATE), table[c - k * count]
-                put(common, RATE, smaller(rate, get(common, RATE)) if k else rate)
+                rate, common = 1.0 / vector(own, RATE), table[c - k * count]
+                set_vector(common, RATE, smaller(rate, vector(common, RATE)) if k else rate)
 
 
 @part
@@ -165,16 +170,18 @@ def _apply(model: Model, point: Point) -> float:
     """Add the moves, and return the longest. One that reaches zero or a limit does so exactly."""
     longest = zero(model.falls)
     for k, level in enumerate(model.by_output):
-        for half, shift in enumerate(halves(get(level, SHIFT))):
-            put(point.values[0, k], half, get(point.values[0, k], half) + shift)
+        for half, shift in enumerate(halves(vector(level, SHIFT))):
+            set_vector(point.values[0, k], half, vector(point.values[0, k], half) + shift)
         for c in range(model.bounds[k], model.bounds[k + 1]):
             own, place = model.by_coordinate[c], model.places[c]
-            b, move = point.values[1 + place, k], get(own, MOVE)
+            b, move = point.values[1 + place, k], vector(own, MOVE)
             longest = larger(longest, magnitude(move))
-            moves, reach = halves(move), halves(magnitude(move - get(own, ZERO)))
+            moves, reach = halves(move), halves(magnitude(move - vector(own, ZERO)))
             for half in range(2):
                 most = reach[half] * 1e100
-                put(b, half, larger(smaller(get(b, half) + moves[half], most), 0.0 - most))
+                set_vector(
+                    b, half, larger(smaller(vector(b, half) + moves[half], most), 0.0 - most)
+                )
             for slot in range(LOW, len(own)):
                 for lane in range(2 * WIDTH):
                     if own[MOVE, lane] == own[slot, lane]:

@@ -9,13 +9,14 @@ from parity.solver.kernels.group_penalty import prox
 from parity.solver.kernels.lanes import (
     WIDTH,
     above,
+    get,
     larger,
     largest,
-    load,
+    magnitude,
+    put,
     root,
     smaller,
     spread,
-    store,
     total,
 )
 
@@ -48,21 +49,21 @@ def aim(model: Model, lam: float, damping: float) -> None:
     tables, terms, group = model.tables, model.terms, model.group
     point, pull, target = tables[POINT], tables[PULL], tables[TARGET]
     for j in range(0, point.shape[1], WIDTH):
-        rate, squares = 1.0 / (_get(model.diagonal, j) * (_YIELD + damping)), spread(1e-300)
+        rate, squares = 1.0 / (get(model.diagonal, j) * (_YIELD + damping)), spread(1e-300)
         for k in range(len(point)):
-            value = _get(point[k], j) + rate * _get(pull[k], j)
+            value = get(point[k], j) + rate * get(pull[k], j)
             squares = squares + value * value
-            _put(target[k], j, value)
+            put(target[k], j, value)
         norm = root(squares)
-        excess = larger(norm - rate * lam * _get(terms[L1, 0], j), 0.0)
+        excess = larger(norm - rate * lam * get(terms[L1, 0], j), 0.0)
         kept = (
             excess
             * above(excess, _DUST * larger(rate, 1.0))
-            / (norm + norm * rate * lam * _get(terms[L2, 0], j))
+            / (norm + norm * rate * lam * get(terms[L2, 0], j))
         )
         for k in range(len(point)):
-            _put(target[k], j, kept * _get(target[k], j))
-            _put(tables[FREE, k], j, spread(1.0))
+            put(target[k], j, kept * get(target[k], j))
+            put(tables[FREE, k], j, spread(1.0))
     for j in model.limited:
         step = 1 / (model.diagonal[j] * (_YIELD + damping))
         for k in range(len(group)):
@@ -85,31 +86,31 @@ def linearise(model: Model, lam: float, damping: float) -> tuple[float, float, f
     for j in range(0, point.shape[1], WIDTH):
         squares = radial = along = farthest = spread(0.0)
         for k in range(len(point)):
-            squares = squares + _get(target[k], j) * _get(target[k], j)
-        kink, ridge = lam * _get(terms[L1, 0], j), lam * _get(terms[L2, 0], j)
+            squares = squares + get(target[k], j) * get(target[k], j)
+        kink, ridge = lam * get(terms[L1, 0], j), lam * get(terms[L2, 0], j)
         inverse, smooth = 1.0 / root(squares + 1e-300), _smooth(squares, kink)
         for k in range(len(point)):
-            free, gap = _get(frees[k], j) * smooth, _get(target[k], j) - _get(point[k], j)
-            u = free * inverse * _get(target[k], j)
-            _put(frees[k], j, free)
-            _put(unit[k], j, u)
-            _put(tables[MOVE, k], j, gap - free * gap)
+            free, gap = get(frees[k], j) * smooth, get(target[k], j) - get(point[k], j)
+            u = free * inverse * get(target[k], j)
+            put(frees[k], j, free)
+            put(unit[k], j, u)
+            put(tables[MOVE, k], j, gap - free * gap)
             radial, along = radial + u * gap, along + u * u
-            farthest = larger(_size(gap) * model.scales[k], farthest)
-            forced = larger(_size(gap - free * gap) * model.scales[k], forced)
-            bulk = larger(_size(_get(point[k], j)) * model.scales[k], bulk)
+            farthest = larger(magnitude(gap) * model.scales[k], farthest)
+            forced = larger(magnitude(gap - free * gap) * model.scales[k], forced)
+            bulk = larger(magnitude(get(point[k], j)) * model.scales[k], bulk)
             spoilt = spoilt + 0.0 * gap  # which keeps a NaN, unlike `larger`
-        own = _get(model.diagonal, j)
+        own = get(model.diagonal, j)
         level = own * (_YIELD + damping) + ridge
         kappa = smaller(kink * inverse, _STIFFEST * level)
         worst = larger(farthest * larger(level, 1.0), worst)
         for k in range(len(point)):
-            value = (level + kappa) * (_get(target[k], j) - _get(point[k], j))
-            _put(tables[LEFT, k], j, _get(frees[k], j) * value - kappa * radial * _get(unit[k], j))
-        _put(rows[SHIFT], j, own * damping + ridge + kappa)
-        _put(rows[KAPPA], j, kappa)
-        _put(rows[INVERSE], j, 1.0 / (level + kappa))
-        _put(rows[RADIAL], j, kappa / ((level + kappa) * (level + kappa * (1.0 - along))))
+            value = (level + kappa) * (get(target[k], j) - get(point[k], j))
+            put(tables[LEFT, k], j, get(frees[k], j) * value - kappa * radial * get(unit[k], j))
+        put(rows[SHIFT], j, own * damping + ridge + kappa)
+        put(rows[KAPPA], j, kappa)
+        put(rows[INVERSE], j, 1.0 / (level + kappa))
+        put(rows[RADIAL], j, kappa / ((level + kappa) * (level + kappa * (1.0 - along))))
     return largest(worst) + total(spoilt), largest(forced), 1e-15 * (2 + largest(bulk))
 
 
@@ -120,10 +121,10 @@ def step(model: Model) -> None:
     for k in range(tables.shape[1]):
         for j in range(0, tables.shape[2], WIDTH):
             free, moved = (
-                _get(tables[FREE, k], j),
-                _get(tables[POINT, k], j) + _get(tables[MOVE, k], j),
+                get(tables[FREE, k], j),
+                get(tables[POINT, k], j) + get(tables[MOVE, k], j),
             )
-            _put(tables[TRIAL, k], j, free * moved + (1.0 - free) * _get(tables[TARGET, k], j))
+            put(tables[TRIAL, k], j, free * moved + (1.0 - free) * get(tables[TARGET, k], j))
 
 
 @part
@@ -138,21 +139,21 @@ def confine(model: Model, lam: float) -> tuple[float, float]:
     for j in range(0, point.shape[1], WIDTH):
         along = mean = before = after = growth = spread(0.0)
         for k in range(len(point)):
-            along = along + _get(trial[k], j) * _get(tables[TARGET, k], j)
-            mean = mean + _get(trial[k], j) * _get(model.centring, j)
-        l1 = _get(terms[L1, 0], j)
+            along = along + get(trial[k], j) * get(tables[TARGET, k], j)
+            mean = mean + get(trial[k], j) * get(model.centring, j)
+        l1 = get(terms[L1, 0], j)
         for k in range(len(point)):
-            old, new = _get(point[k], j), _smooth(along, lam * l1) * (_get(trial[k], j) - mean)
-            new = smaller(larger(new, _get(terms[LOWER, k], j)), _get(terms[UPPER, k], j))
-            _put(trial[k], j, new)
-            _put(tables[MOVE, k], j, new - old)
-            gain = _get(tables[PULL, k], j) * (new - old)
-            change = change - gain - 1e-15 * _size(gain)  # so that rounding refuses no step
+            old, new = get(point[k], j), _smooth(along, lam * l1) * (get(trial[k], j) - mean)
+            new = smaller(larger(new, get(terms[LOWER, k], j)), get(terms[UPPER, k], j))
+            put(trial[k], j, new)
+            put(tables[MOVE, k], j, new - old)
+            gain = get(tables[PULL, k], j) * (new - old)
+            change = change - gain - 1e-15 * magnitude(gain)  # so that rounding refuses no step
             before, after = before + old * old, after + new * new
             growth = growth + (new - old) * (new + old)
-            length = larger(_size(new - old) * model.scales[k], length)
+            length = larger(magnitude(new - old) * model.scales[k], length)
         rise = growth / (root(before) + root(after) + 1e-300)  # of the norm
-        change = change + lam * (l1 * rise + 0.5 * _get(terms[L2, 0], j) * growth)
+        change = change + lam * (l1 * rise + 0.5 * get(terms[L2, 0], j) * growth)
     return total(change), largest(length)
 
 
@@ -164,28 +165,13 @@ def accept(model: Model) -> None:
     for j in range(0, pull.shape[1], WIDTH):
         mean = spread(0.0)
         for k in range(len(pull)):
-            mean = mean + (_get(pull[k], j) - _get(fall[k], j)) * _get(model.centring, j)
+            mean = mean + (get(pull[k], j) - get(fall[k], j)) * get(model.centring, j)
         for k in range(len(pull)):
-            _put(pull[k], j, _get(pull[k], j) - _get(fall[k], j) - mean)
-            _put(tables[POINT, k], j, _get(tables[TRIAL, k], j))
+            put(pull[k], j, get(pull[k], j) - get(fall[k], j) - mean)
+            put(tables[POINT, k], j, get(tables[TRIAL, k], j))
 
 
 @inlined
 def _smooth(size: Any, kink: Any) -> Any:
     """1 where a group has some size or no kink, and otherwise 0."""
     return larger(above(size, 0.0), 1.0 - above(kink, 0.0))
-
-
-@inlined
-def _size(value: Any) -> Any:
-    return larger(value, 0.0 - value)
-
-
-@inlined
-def _get(row: Array, j: int) -> Any:
-    return load(row, j, j + WIDTH)
-
-
-@inlined
-def _put(row: Array, j: int, value: Any) -> None:
-    store(row, j, j + WIDTH, value)

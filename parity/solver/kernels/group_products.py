@@ -9,10 +9,9 @@ from numba import uint64
 
 from parity.model.arrays import Array
 from parity.solver.kernels import inlined, part
-from parity.solver.kernels.lanes import flat, load, spread, store, totals, zero
+from parity.solver.kernels.lanes import LANES, flat, get, put, spread, zero
 from parity.solver.kernels.products import plus
-
-RUN = 16  # singles in a value
+from parity.solver.kernels.shuffles import totals
 
 
 class Hessian(NamedTuple):
@@ -29,16 +28,6 @@ class Hessian(NamedTuple):
     damping: float  # added to the diagonal
 
 
-@inlined
-def get(row: Array, j: int) -> Any:
-    return load(row, j, j + RUN)
-
-
-@inlined
-def put(row: Array, j: int, value: Any) -> None:
-    store(row, j, j + RUN, value)
-
-
 @part
 def times(
     hessian: Hessian, table: Array, sources: Array, targets: Array, image: Array, room: Array
@@ -50,7 +39,7 @@ def times(
     matrix, w, last = hessian.matrix, table.shape[1], len(table) - 1
     outputs, given = len(table) - hessian.softmax, room[2] if hessian.softmax else table
     for k in range(last * hessian.softmax):
-        for j in range(0, w, RUN):
+        for j in range(0, w, LANES):
             put(given[k], j, get(table[k], j) - get(table[last], j))
     clear(flat(image, image.size))
     if hessian.factored:
@@ -64,16 +53,16 @@ def times(
     else:
         _combine(given, sources, matrix, image)
     for k in range(last * hessian.softmax):
-        for j in range(0, w, RUN):
+        for j in range(0, w, LANES):
             put(image[last], j, get(image[last], j) - get(image[k], j))
     for k in range(len(table) * (hessian.damping > 0)):
-        for j in range(0, w, RUN):
+        for j in range(0, w, LANES):
             put(image[k], j, get(image[k], j) + hessian.damping * get(table[k], j))
 
 
 @inlined
 def clear(row: Array) -> None:
-    for j in range(0, len(row), RUN):
+    for j in range(0, len(row), LANES):
         put(row, j, zero(row))
 
 
@@ -82,7 +71,7 @@ def _mix(blocks: Array, table: Array, out: Array) -> None:
     """out[:, i] = blocks[:, :, i] @ table[:, i], with both tables as one row."""
     n = blocks.shape[2]
     for k in range(len(blocks)):
-        for i in range(0, n, RUN):
+        for i in range(0, n, LANES):
             sums = zero(out)
             for other in range(len(blocks)):
                 sums = sums + get(blocks[k, other], i) * get(table, other * n + i)
@@ -120,7 +109,7 @@ def _combine(table: Array, picks: Array, matrix: Array, out: Array) -> None:
             b = _factors(table[k + min(1, count - 1)], four, left)
             c = _factors(table[k + min(2, count - 1)], four, left)
             d = _factors(table[k + count - 1], four, left)
-            for j in range(0, n, RUN):
+            for j in range(0, n, LANES):
                 run, at = _runs(rows, j), k * n + j
                 _add(sums, at, a, run)
                 if count > 1:
@@ -168,7 +157,7 @@ def _project(table: Array, picks: Array, matrix: Array, out: Array) -> None:
         while k < len(out):
             count = _share(len(out) - k)
             a = b = c = d = zero(out), zero(out), zero(out), zero(out)
-            for j in range(0, n, RUN):
+            for j in range(0, n, LANES):
                 run, at = _runs(rows, j), k * n + j
                 a = plus(a, get(values, at), run)
                 if count > 1:

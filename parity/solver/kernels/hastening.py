@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from parity.model.arrays import Array
 from parity.solver.kernels import inlined, part
 from parity.solver.kernels.lanes import larger, largest, root, smaller, width, zero
-from parity.solver.kernels.sparse import get, put
+from parity.solver.kernels.sparse import set_vector, vector
 from parity.solver.kernels.sweeps import MOVE, SHIFT, Model, take
 
 #: Of each coordinate: where the last sweep ended, where the next starts, and the last change in
@@ -41,12 +41,12 @@ def carry_on(model: Model, past: Past, momentum: Any, fresh: bool) -> Any:
     for c, own in enumerate(model.by_coordinate):
         kept = past.moves[c]
         if not fresh:
-            change = get(kept, _CHANGE)
-            turn = get(own, MOVE) - get(kept, _END) - change
+            change = vector(kept, _CHANGE)
+            turn = vector(own, MOVE) - vector(kept, _END) - change
             steps, starts = steps + turn * turn, starts + change * change
         start = _carried(own, kept, MOVE, momentum, fresh)
-        put(kept, _CHANGE, start if fresh else start - get(kept, _START))
-        put(kept, _START, start)
+        set_vector(kept, _CHANGE, start if fresh else start - vector(kept, _START))
+        set_vector(kept, _START, start)
     for k, level in enumerate(model.by_output):
         _carried(level, past.moves[len(model.places) + k], SHIFT, momentum, fresh)
     for i in range(model.falls.shape[0] * model.falls.shape[1]):
@@ -56,10 +56,10 @@ def carry_on(model: Model, past: Past, momentum: Any, fresh: bool) -> Any:
 
 @inlined
 def _carried(table: Array, past: Array, i: int, momentum: Any, fresh: bool) -> Any:
-    value = get(table, i)
-    ahead = value if fresh else value + momentum * (value - get(past, i))
-    put(past, i, value)
-    put(table, i, ahead)
+    value = vector(table, i)
+    ahead = value if fresh else value + momentum * (value - vector(past, i))
+    set_vector(past, i, value)
+    set_vector(table, i, ahead)
     return ahead
 
 
@@ -74,32 +74,38 @@ def mix(model: Model, past: Past, foreseen: Any, count: int, live: Any) -> Any:
     basis, slot = past.basis[: count - 1], (count - 2) % len(past.basis)
     squares = zero(basis) + 1e-36
     for c, own in enumerate(model.by_coordinate):
-        kept, end = past.moves[c], get(own, MOVE)
-        step = end - get(kept, _START) if count > 1 else end
+        kept, end = past.moves[c], vector(own, MOVE)
+        step = end - vector(kept, _START) if count > 1 else end
         if count > 1:
-            put(basis[slot, 0], c, step - get(kept, _CHANGE))
-            put(basis[slot, 1], c, end - get(kept, _END))
-        put(kept, _END, end)
-        put(kept, _START, end)
-        put(kept, _CHANGE, step)
+            set_vector(basis[slot, 0], c, step - vector(kept, _CHANGE))
+            set_vector(basis[slot, 1], c, end - vector(kept, _END))
+        set_vector(kept, _END, end)
+        set_vector(kept, _START, end)
+        set_vector(kept, _CHANGE, step)
         squares = squares + step * step
     if count == 1:
         return squares
     _orthonormalise(basis, slot)
     lost, foreseen = larger(smaller((squares / foreseen - 10.0) * 1e6, 1.0), 0.0), squares
     for i in range(basis.size // width(basis) if largest(lost) else 0):
-        put(basis, i, get(basis, i) * (1.0 - lost))
+        set_vector(basis, i, vector(basis, i) * (1.0 - lost))
     for pair in basis:
         weight = zero(pair)
         for c in range(pair.shape[1]):
-            weight = weight + get(pair[0], c) * get(past.moves[c], _CHANGE)
+            weight = weight + vector(pair[0], c) * vector(past.moves[c], _CHANGE)
         share = weight * live
         for c in range(pair.shape[1]):
-            put(past.moves[c], _START, get(past.moves[c], _START) - share * get(pair[1], c))
+            set_vector(
+                past.moves[c], _START, vector(past.moves[c], _START) - share * vector(pair[1], c)
+            )
         foreseen = foreseen - weight * share
     for k, level in enumerate(model.by_output):
         for c in range(model.bounds[k], model.bounds[k + 1]):
-            put(level, SHIFT, get(level, SHIFT) + take(model, k, c, get(past.moves[c], _START)))
+            set_vector(
+                level,
+                SHIFT,
+                vector(level, SHIFT) + take(model, k, c, vector(past.moves[c], _START)),
+            )
     return larger(foreseen, squares * 1e-4)
 
 
@@ -112,17 +118,17 @@ def _orthonormalise(basis: Array, slot: int) -> None:
         if other != slot:
             weight = _inner(basis[other, 0], new[0])
             for c in range(2 * m):
-                put(new, c, get(new, c) - weight * get(basis[other], c))
+                set_vector(new, c, vector(new, c) - weight * vector(basis[other], c))
     scale = 1.0 / root(_inner(new[0], new[0]) + _inner(new[1], new[1]) * 1e-7 + floor)
     for c in range(2 * m):
-        put(new, c, get(new, c) * scale)
+        set_vector(new, c, vector(new, c) * scale)
 
 
 @inlined
 def _inner(left: Array, right: Array) -> Any:
     total = zero(left)
     for c in range(len(left)):
-        total = total + get(left, c) * get(right, c)
+        total = total + vector(left, c) * vector(right, c)
     return total
 
 

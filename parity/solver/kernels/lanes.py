@@ -2,11 +2,12 @@
 
 LLVM lowers these to whatever vector registers the processor has. A kernel that steps by
 `width(row)` and starts its sums from `zero(row)` serves both precisions.
+Nothing checks that a row is contiguous, so kernels must be given arrays in C order.
 """
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from parity.model.arrays import Array
+from parity.solver.kernels import inlined
 
-WIDTH = 8  # of doubles
+WIDTH, LANES = 8, 16  # of doubles, and of singles
 _LINE = 64  # bytes
-_INT = ir.IntType(32)
+INT = ir.IntType(32)
 _FAST = ("contract", "nsz")
 
 
@@ -56,10 +58,10 @@ def aligned(
     return copy
 
 
-def _repeated(builder: Any, value: Any, count: int) -> Any:
+def repeated(builder: Any, value: Any, count: int) -> Any:
     empty = ir.VectorType(value.type, count)(None)
-    first = builder.insert_element(empty, value, _INT(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT, count)(None))
+    first = builder.insert_element(empty, value, INT(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(INT, count)(None))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -> Any:
@@ -74,7 +76,7 @@ def _access(context: Any, builder: Any, kind: Any, row: Any, start: Any, stop: A
     address = builder.gep(context.make_array(kind)(context, builder, row).data, [start])
     room, lanes = builder.sub(stop, start), Lanes(kind.dtype)
     positions = ir.VectorType(room.type, lanes.count)(list(range(lanes.count)))
-    mask = builder.icmp_signed("<", positions, _repeated(builder, room, lanes.count))
+    mask = builder.icmp_signed("<", positions, repeated(builder, room, lanes.count))
     whole = builder.icmp_signed(">=", room, room.type(lanes.count))
     return builder.bitcast(address, lanes.vector.as_pointer()), whole, mask
 
@@ -92,7 +94,7 @@ def load(_: Any, row: Any, start: Any, stop: Any) -> Any:
                 builder.store(builder.load(address, align=4), result)
             with masked:
                 name, kind = f"llvm.masked.load.{lanes.code}.p0", lanes.vector
-                part = _call(builder, name, kind, address, _INT(4), mask, kind(None))
+                part = _call(builder, name, kind, address, INT(4), mask, kind(None))
                 builder.store(part, result)
         return builder.load(result)
 
@@ -111,7 +113,7 @@ def store(_: Any, row: Any, start: Any, stop: Any, value: Any) -> Any:
                 builder.store(arguments[3], address, align=4)
             with masked:
                 name = f"llvm.masked.store.{lanes.code}.p0"
-                _call(builder, name, ir.VoidType(), arguments[3], address, _INT(4), mask)
+                _call(builder, name, ir.VoidType(), arguments[3], address, INT(4), mask)
         return context.get_dummy_value()
 
     return types.none(row, types.intp, types.intp, lanes), emit
@@ -123,7 +125,7 @@ def prefetch(_: Any, row: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         address = _access(context, builder, row, arguments[0], arguments[1], arguments[1])[0]
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(2), _INT(1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, INT(0), INT(2), INT(1))
         return context.get_dummy_value()
 
     return types.none(row, types.intp), emit
@@ -149,7 +151,7 @@ def flat(_: Any, table: Any, size: Any) -> Any:
 def spread(_: Any, value: Any) -> Any:
     """One number in every lane: singles if it is one, and otherwise doubles."""
     lanes = Lanes(value if value == types.float32 else types.float64)
-    return lanes(lanes.dtype), lambda _, builder, __, one: _repeated(builder, one[0], lanes.count)
+    return lanes(lanes.dtype), lambda _, builder, __, one: repeated(builder, one[0], lanes.count)
 
 
 @intrinsic
@@ -178,30 +180,6 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The `total` of each of four values, in a third of the steps."""
-    four = types.UniTuple(a.dtype, 4)
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        def folded(left: Any, right: Any, run: int, size: int) -> Any:
-            """Of the two side by side, each `run` lanes plus the next."""
-            firsts = [i // run * 2 * run + i % run for i in range(size)]
-            picks = (ir.VectorType(_INT, size)([i + up for i in firsts]) for up in (0, run))
-            return builder.fadd(*(builder.shuffle_vector(left, right, pick) for pick in picks))
-
-        size = a.count
-        first, second = (folded(values[i], values[i + 1], size // 2, size) for i in (0, 2))
-        sums = folded(first, second, size // 4, size)
-        while size > 4:
-            size //= 2
-            sums = folded(sums, sums, size // 4, size)
-        lanes = [builder.extract_element(sums, _INT(i)) for i in range(4)]
-        return context.make_tuple(builder, four, lanes)
-
-    return four(a, b, c, d), emit
-
-
-@intrinsic
 def largest(_: Any, value: Any) -> Any:
     """The greatest of the lanes."""
 
@@ -220,61 +198,20 @@ def root(_: Any, value: Any) -> Any:
     )
 
 
-@intrinsic
-def halves(_: Any, singles: Any) -> Any:
-    """Sixteen singles, as two values of eight doubles."""
-    pair = types.UniTuple(Lanes(types.float64), 2)
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        picks = (ir.VectorType(_INT, WIDTH)(list(range(h, h + WIDTH))) for h in (0, WIDTH))
-        parts = (builder.shuffle_vector(*arguments, *arguments, pick) for pick in picks)
-        return context.make_tuple(builder, pair, [builder.fpext(p, pair[0].vector) for p in parts])
-
-    return pair(singles), emit
+@inlined
+def get(row: Array, start: int) -> Any:
+    """`load`, where every lane is known to be within the row."""
+    return load(row, start, start + width(row))
 
 
-@intrinsic
-def joined(_: Any, first: Any, second: Any) -> Any:
-    """Two values of eight doubles, as sixteen singles. Singles give the first back."""
-    singles = Lanes(types.float32)
-
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        if first == singles:
-            return arguments[0]
-        both = builder.shuffle_vector(*arguments, ir.VectorType(_INT, 16)(list(range(16))))
-        return builder.fptrunc(both, singles.vector)
-
-    return singles(first, second), emit
+@inlined
+def put(row: Array, start: int, value: Any) -> None:
+    store(row, start, start + width(row), value)
 
 
-@intrinsic
-def turn(_: Any, source: Any, i: Any, j: Any, factor: Any, target: Any) -> Any:
-    """target[j : j + 8, i : i + 8] = factor · source[i : i + 8, j : j + 8]ᵀ.
-
-    The rows of both must be contiguous.
-    """
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        def places(kind: Any, table: Any, top: Any, left: Any) -> Iterator[Any]:
-            array = context.make_array(kind)(context, builder, table)
-            vector = ir.VectorType(context.get_data_type(kind.dtype), WIDTH)
-            for down in range(WIDTH):
-                corner = [builder.add(top, top.type(down)), left]
-                entry = cgutils.get_item_pointer(context, builder, kind, array, corner)
-                yield builder.bitcast(entry, vector.as_pointer())
-
-        table, top, left, times, out = arguments
-        rows = [builder.load(place, align=4) for place in places(source, table, top, left)]
-        zips = [ir.VectorType(_INT, 8)([h + n // 2 + n % 2 * 8 for n in range(8)]) for h in (0, 4)]
-        for _round in range(3):
-            rows = [builder.shuffle_vector(rows[n], rows[n + 4], z) for n in range(4) for z in zips]
-        for row, place in zip(rows, places(target, out, left, top), strict=True):
-            row = builder.fmul(builder.fpext(row, doubles), _repeated(builder, times, WIDTH))
-            builder.store(builder.fptrunc(row, ir.VectorType(number, WIDTH)), place, align=4)
-        return context.get_dummy_value()
-
-    number, doubles = Lanes(target.dtype).vector.element, Lanes(types.float64).vector
-    return types.none(source, types.intp, types.intp, types.float64, target), emit
+@inlined
+def magnitude(value: Any) -> Any:
+    return larger(value, 0.0 - value)
 
 
 def smaller(left: Any, right: Any) -> Any:
@@ -300,7 +237,7 @@ def _define(function: Any, emit: Callable[..., Any]) -> None:
         operands = (
             value
             if kind == lanes
-            else _repeated(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
+            else repeated(builder, context.cast(builder, value, kind, lanes.dtype), lanes.count)
             for value, kind in zip(pair, signature.args, strict=True)
         )
         return emit(builder, *operands)

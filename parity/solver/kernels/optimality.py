@@ -10,15 +10,16 @@ from parity.solver.kernels.group_penalty import prox
 from parity.solver.kernels.lanes import (
     WIDTH,
     flat,
-    joined,
     larger,
     largest,
+    magnitude,
     root,
     smaller,
     spread,
     zero,
 )
-from parity.solver.kernels.sparse import Columns, dot, get, magnitude, put
+from parity.solver.kernels.shuffles import joined
+from parity.solver.kernels.sparse import Columns, dot, set_vector, vector
 
 #: A pull within this share of the L1 term is too near to leave out.
 _NEAR = 0.03
@@ -48,8 +49,8 @@ def screen(
     outputs, squares = residuals.shape[1], zero(residuals)
     for k in range(outputs):
         for i in range(room.shape[1]):
-            first, second = get(residuals[0, k], i), get(residuals[-1, k], i)
-            put(room[k], i, joined(first * factors[0, i], second * factors[0, i]))
+            first, second = vector(residuals[0, k], i), vector(residuals[-1, k], i)
+            set_vector(room[k], i, joined(first * factors[0, i], second * factors[0, i]))
             squares = squares + (first * first + second * second) * factors[1, i]
     rounding, excess = _SINGLE * np.sqrt(largest(squares)), np.full(len(x.starts), -1e300)
     for j in point.columns:
@@ -82,7 +83,7 @@ def judge(point: Point, curvatures: Array, sizes: Array | None, excess: Array) -
         squares, any_held = zero(point.fractions), False
         for k, b in enumerate(point.values[1 + place]):
             size = _unblocked(point, j, singles(point.pulls[1 + place, k]))
-            held = largest(magnitude(get(b, 0)) + magnitude(get(b, 1))) > 0
+            held = largest(magnitude(vector(b, 0)) + magnitude(vector(b, 1))) > 0
             squares, any_held = squares + size * size, any_held | held
             excess[k, place] = np.inf if held else _excess(point, j, size)
         if sizes is not None:
@@ -101,8 +102,11 @@ def judge(point: Point, curvatures: Array, sizes: Array | None, excess: Array) -
 def _step(point: Point, place: int, half: int, curvatures: Array) -> Any:
     terms, j, worst = point.terms, point.columns[place], spread(0.0)
     for k, curvature in enumerate(curvatures):
-        b, (up, down) = get(point.values[1 + place, k], half), pulls_beside(point, k, place, half)
-        rate = 1.0 / (get(point.lambdas, half) * terms[L2, k, j] + curvature)
+        b, (up, down) = (
+            vector(point.values[1 + place, k], half),
+            pulls_beside(point, k, place, half),
+        )
+        rate = 1.0 / (vector(point.lambdas, half) * terms[L2, k, j] + curvature)
         step = larger(smaller(0.0 - b, down * rate), up * rate)
         step = smaller(larger(step, terms[LOWER, k, j] - b), terms[UPPER, k, j] - b)
         worst = larger(worst, magnitude(step))
@@ -115,18 +119,20 @@ def _group_step(
 ) -> Any:
     b, pulls, group = point.values[1 + place], point.pulls[1 + place], room[0, :-1]
     for k in range(len(b)):
-        put(group, k, get(b[k], half) + get(pulls[k], half) / curvature)
-    shrink(point.terms, point.columns[place], get(point.lambdas, half) / curvature, group, room[1])
+        set_vector(group, k, vector(b[k], half) + vector(pulls[k], half) / curvature)
+    shrink(
+        point.terms, point.columns[place], vector(point.lambdas, half) / curvature, group, room[1]
+    )
     worst = spread(0.0)
     for k, size in enumerate(sizes):
-        worst = larger(worst, magnitude(get(group, k) - get(b[k], half)) / size)
+        worst = larger(worst, magnitude(vector(group, k) - vector(b[k], half)) / size)
     return worst
 
 
 @inlined
 def _excess(point: Point, j: int, size: Any) -> Any:
     kink = point.lambdas[0] * (1 - _NEAR) * point.terms[L1, 0, j]
-    return largest(size - get(point.fractions, 0) * kink)
+    return largest(size - vector(point.fractions, 0) * kink)
 
 
 @inlined
@@ -138,15 +144,15 @@ def _unblocked(point: Point, j: int, pull: Any) -> Any:
 
 @inlined
 def singles(doubles: Array) -> Any:
-    return joined(get(doubles, 0), get(doubles, 1))
+    return joined(vector(doubles, 0), vector(doubles, 1))
 
 
 @inlined
 def pulls_beside(point: Point, k: int, place: int, half: int) -> tuple[Any, Any]:
     """The pull with the penalty's part, if the slope is to end above zero, and if below."""
-    j, lambdas = point.columns[place], get(point.lambdas, half)
-    ridge = lambdas * point.terms[L2, k, j] * get(point.values[1 + place, k], half)
-    pull, kink = get(point.pulls[1 + place, k], half) - ridge, lambdas * point.terms[L1, k, j]
+    j, lambdas = point.columns[place], vector(point.lambdas, half)
+    ridge = lambdas * point.terms[L2, k, j] * vector(point.values[1 + place, k], half)
+    pull, kink = vector(point.pulls[1 + place, k], half) - ridge, lambdas * point.terms[L1, k, j]
     return pull - kink, pull + kink
 
 
@@ -155,17 +161,17 @@ def shrink(terms: Array, j: int, strength: Any, group: Array, spare: Array) -> N
     """The group penalty's `prox` in every lane of a group, (K, 8). `spare` is (K + 1, 8)."""
     squares, limited = spread(1e-300), False
     for k in range(len(group)):
-        squares = squares + get(group, k) * get(group, k)
+        squares = squares + vector(group, k) * vector(group, k)
         limited |= terms[LOWER, k, j] > -np.inf or terms[UPPER, k, j] < np.inf
     if limited:
-        put(spare, len(group), strength)
+        set_vector(spare, len(group), strength)
         _shrink_by_lane(terms, j, spare[-1], group, flat(spare, len(group)))
         return
     size = root(squares)
     kept = larger(size - strength * terms[L1, 0, j], 0.0)
     kept = kept / (size + size * strength * terms[L2, 0, j])
     for k in range(len(group)):
-        put(group, k, get(group, k) * kept)
+        set_vector(group, k, vector(group, k) * kept)
 
 
 @part

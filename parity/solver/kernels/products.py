@@ -13,7 +13,8 @@ from numba.core.codegen import get_host_cpu_features
 
 from parity.model.arrays import Array
 from parity.solver.kernels import inlined, kernel, part
-from parity.solver.kernels.lanes import load, prefetch, store, total, width, zero
+from parity.solver.kernels.lanes import load, prefetch, store, width, zero
+from parity.solver.kernels.shuffles import totals
 
 #: With fewer entries in the matrix, NumPy is as quick, and needs no compiling.
 SMALL = 20_000
@@ -178,12 +179,11 @@ def _dots(
     if size % step:
         k = size - size % step
         a, b, c, d = plus_each((a, b, c, d), _load_each(left, k, size), _load_each(right, k, size))
-    for q in range(4):
-        if j + q <= last:
-            out[0, j + q] += total(a[q])
-            out[1, j + q] += total(b[q])
-            out[2, j + q] += total(c[q])
-            out[3, j + q] += total(d[q])
+    for row, sums in enumerate((a, b, c, d)):
+        four = totals(sums[0], sums[1], sums[2], sums[3])
+        for q in range(4):
+            if j + q <= last:
+                out[row, uint64(j + q)] += four[q]
 
 
 @inlined

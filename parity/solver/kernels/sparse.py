@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import inlined, kernel
-from parity.solver.kernels.lanes import WIDTH, larger, largest, load, store, turn, width, zero
+from parity.solver.kernels.lanes import WIDTH, get, largest, magnitude, put, width, zero
+from parity.solver.kernels.shuffles import turn
 
 _ONE, _TWO, _THREE, _FOUR = np.arange(1, 5, dtype=np.uint64)  # unsigned indices need no checks
 RUN = np.uint64(256)  # terms that are summed before they join the total
@@ -34,19 +35,14 @@ class Columns(NamedTuple):
 
 
 @inlined
-def get(table: Array, i: int) -> Any:
+def vector(table: Array, i: int) -> Any:
     """Vector i of a contiguous table."""
-    return load(table, np.intp(i) * width(table), (np.intp(i) + 1) * width(table))
+    return get(table, np.intp(i) * width(table))
 
 
 @inlined
-def put(table: Array, i: int, value: Any) -> None:
-    store(table, np.intp(i) * width(table), (np.intp(i) + 1) * width(table), value)
-
-
-@inlined
-def magnitude(value: Any) -> Any:
-    return larger(value, 0.0 - value)
+def set_vector(table: Array, i: int, value: Any) -> None:
+    put(table, np.intp(i) * width(table), value)
 
 
 @inlined
@@ -63,7 +59,7 @@ def _run(x: Columns, start: int, stop: int, table: Array, weights: Array | None)
     one = other = zero(table)  # two sums in turn, so that neither waits for the other
     for entry in range(start, stop):
         i = x.rows[entry]
-        row = get(table, i) if weights is None else get(table, i) * get(weights, i)
+        row = vector(table, i) if weights is None else vector(table, i) * vector(weights, i)
         one, other = other, one + row * x.values[entry]
     return one + other
 
@@ -75,7 +71,7 @@ def add_up(table: Array) -> Any:
     for start in range(0, len(table), 256):
         run = zero(table)
         for i in range(start, min(start + 256, len(table))):
-            run = run + get(table, i)
+            run = run + vector(table, i)
         total = total + run
     return total
 
@@ -86,15 +82,18 @@ def push(x: Columns, j: int, step: Any, table: Array) -> None:
     rows, values, at, stop = x.rows, x.values, x.starts[j], x.stops[j]
     while at + _FOUR <= stop:
         a, b, c, d = rows[at], rows[at + _ONE], rows[at + _TWO], rows[at + _THREE]
-        first, second = get(table, a) + step * values[at], get(table, b) + step * values[at + _ONE]
-        third = get(table, c) + step * values[at + _TWO]
-        put(table, d, get(table, d) + step * values[at + _THREE])
-        put(table, a, first)
-        put(table, b, second)
-        put(table, c, third)
+        first, second = (
+            vector(table, a) + step * values[at],
+            vector(table, b) + step * values[at + _ONE],
+        )
+        third = vector(table, c) + step * values[at + _TWO]
+        set_vector(table, d, vector(table, d) + step * values[at + _THREE])
+        set_vector(table, a, first)
+        set_vector(table, b, second)
+        set_vector(table, c, third)
         at += _FOUR
     while at < stop:
-        put(table, rows[at], get(table, rows[at]) + step * values[at])
+        set_vector(table, rows[at], vector(table, rows[at]) + step * values[at])
         at += _ONE
 
 
@@ -126,13 +125,13 @@ def _copy(x: Columns, factors: Array | None, out: Columns) -> None:
 @kernel
 def predict(x: Columns, point: Array, offset: Array, out: Array) -> None:
     """out = offset + level + (x · scales) slopes, from (1 + w, K, 16), levels first."""
-    for half, tables in enumerate(out):
-        for k, table in enumerate(tables):
-            level = get(point[0, k], half)
+    for half in range(len(out)):
+        for k in range(out.shape[1]):
+            table, level = out[half, k], vector(point[0, k], half)
             for i, value in enumerate(offset[k]):
-                put(table, i, level + value)
+                set_vector(table, i, level + value)
             for j, scale in enumerate(x.scales):
-                slope = get(point[1 + j, k], half)
+                slope = vector(point[1 + j, k], half)
                 if largest(magnitude(slope)) != 0:
                     push(x, j, slope * scale, table)
 
@@ -140,26 +139,30 @@ def predict(x: Columns, point: Array, offset: Array, out: Array) -> None:
 @kernel
 def pull(x: Columns, residuals: Array, out: Array) -> None:
     """The sums of the residuals, and then zᵀ residuals, as (1 + w, K, 16)."""
-    for half, tables in enumerate(residuals):
-        for k, table in enumerate(tables):
+    for half in range(len(residuals)):
+        for k in range(residuals.shape[1]):
+            table = residuals[half, k]
             total = add_up(table)
-            put(out[0, k], half, total)
+            set_vector(out[0, k], half, total)
             for j, scale in enumerate(x.scales):
-                put(out[1 + j, k], half, dot(x, j, table, None) * scale - total * x.centres[j])
+                set_vector(
+                    out[1 + j, k], half, dot(x, j, table, None) * scale - total * x.centres[j]
+                )
 
 
 @kernel
 def weigh(errors: Array, w: Array) -> Array:
     """Multiply the errors by −w, and return Σ w errors² for each lane."""
     squares = np.empty(len(errors) * width(errors), errors.dtype)
-    for half, tables in enumerate(errors):
+    for half in range(len(errors)):
         total = zero(errors)
-        for table in tables:
+        for k in range(errors.shape[1]):
+            table = errors[half, k]
             for i, weight in enumerate(w):
-                error = get(table, i)
-                put(table, i, error * -weight)
+                error = vector(table, i)
+                set_vector(table, i, error * -weight)
                 total = total + error * weight * error
-        put(squares, half, total)
+        set_vector(squares, half, total)
     return squares
 
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import inlined, part
-from parity.solver.kernels.lanes import halves, joined, larger, smaller, zero
+from parity.solver.kernels.lanes import larger, magnitude, smaller, zero
 from parity.solver.kernels.optimality import Point, shrink, singles
-from parity.solver.kernels.sparse import Columns, add_up, dot, get, magnitude, push, put
+from parity.solver.kernels.shuffles import halves, joined
+from parity.solver.kernels.sparse import Columns, add_up, dot, push, set_vector, vector
 
 #: What is kept for each coordinate: its move, Σ h x, 1 / curvature, the pulls at the start if it is
 #: to end above zero and if below, and the moves to zero and, if there are any, to its limits.
@@ -41,21 +42,25 @@ class Model(NamedTuple):
 @part
 def sweep(model: Model, point: Point, k: int, weights: Array | None, relaxation: Any) -> Any:
     """Take an over-relaxed step in each coordinate of one output. Returns each lane's longest."""
-    x, falls, lambdas = model.x, model.falls[k], get(point.fractions, 0)
-    shift, worst = get(model.by_output[k], SHIFT), zero(falls)
+    x, falls, lambdas = model.x, model.falls[k], vector(point.fractions, 0)
+    shift, worst = vector(model.by_output[k], SHIFT), zero(falls)
     for turn in range(np.uintp(model.bounds[k]), np.uintp(model.bounds[k + 1])):
         c = np.uintp(model.order[turn])
         own = model.by_coordinate[c]
-        move, weighted, rate = get(own, MOVE), get(own, WEIGHTED), get(own, RATE) * relaxation
+        move, weighted, rate = (
+            vector(own, MOVE),
+            vector(own, WEIGHTED),
+            vector(own, RATE) * relaxation,
+        )
         pull = dot(x, c, falls, None) if weights is None else dot(x, c, falls, weights[k])
         pull = pull - (lambdas * model.ridge[c] * move + shift * weighted)
-        up, down = move + rate * get(own, UP), move + rate * get(own, DOWN)
-        moved = larger(smaller(get(own, ZERO), down + rate * pull), up + rate * pull)
+        up, down = move + rate * vector(own, UP), move + rate * vector(own, DOWN)
+        moved = larger(smaller(vector(own, ZERO), down + rate * pull), up + rate * pull)
         if len(own) > LOW:
-            moved = smaller(larger(moved, get(own, LOW)), get(own, HIGH))
+            moved = smaller(larger(moved, vector(own, LOW)), vector(own, HIGH))
         shift = shift + take(model, k, c, moved)
         worst = larger(worst, magnitude(move - moved))
-    put(model.by_output[k], SHIFT, shift)
+    set_vector(model.by_output[k], SHIFT, shift)
     return worst
 
 
@@ -69,20 +74,20 @@ def sweep_classes(
     """
     worst, total = zero(shares), model.falls[-1]
     for k, p in enumerate(shares):
-        falls, shift, pull = model.falls[k], get(model.by_output[k], SHIFT), zero(total)
+        falls, shift, pull = model.falls[k], vector(model.by_output[k], SHIFT), zero(total)
         for i in range(len(falls)):
-            others = get(total, i) - get(p, i) * (get(falls, i) - shift)
-            fall = get(falls, i) - others / larger(1.0 - get(p, i), 1e-5)
-            put(total, i, others)
-            put(falls, i, fall)
-            pull = pull + fall * get(weights[k], i)
+            others = vector(total, i) - vector(p, i) * (vector(falls, i) - shift)
+            fall = vector(falls, i) - others / larger(1.0 - vector(p, i), 1e-5)
+            set_vector(total, i, others)
+            set_vector(falls, i, fall)
+            pull = pull + fall * vector(weights[k], i)
         fit_level(model, point, k, pull)
         worst = larger(worst, sweep(model, point, k, weights, relaxation))
-        shift = get(model.by_output[k], SHIFT)
+        shift = vector(model.by_output[k], SHIFT)
         for i in range(len(falls)):
-            fall = get(falls, i) + get(total, i) / larger(1.0 - get(p, i), 1e-5)
-            put(falls, i, fall)
-            put(total, i, get(total, i) + get(p, i) * (fall - shift))
+            fall = vector(falls, i) + vector(total, i) / larger(1.0 - vector(p, i), 1e-5)
+            set_vector(falls, i, fall)
+            set_vector(total, i, vector(total, i) + vector(p, i) * (fall - shift))
     return worst
 
 
@@ -100,26 +105,28 @@ def sweep_groups(
     centred = weights is not None and table.shape[1] == LOW
     for c in model.order[:count]:
         place = model.places[c]
-        b, rates = point.values[1 + place], halves(get(table[c], RATE) * relaxation)
+        b, rates = point.values[1 + place], halves(vector(table[c], RATE) * relaxation)
         for k in range(outputs):
             own, falls = table[k * count + c], model.falls[k]
             pull = dot(x, c, falls, None) if weights is None else dot(x, c, falls, weights[k])
-            pull = pull - get(model.by_output[k], SHIFT) * get(own, WEIGHTED)
+            pull = pull - vector(model.by_output[k], SHIFT) * vector(own, WEIGHTED)
             pulls = halves(pull + singles(point.pulls[0, k]) * x.centres[c])
-            moves = halves(get(own, MOVE))
+            moves = halves(vector(own, MOVE))
             for half in range(2):
-                step = rates[half] * (get(point.pulls[1 + place, k], half) + pulls[half])
-                put(group[half], k, get(b[k], half) + moves[half] + step)
+                step = rates[half] * (vector(point.pulls[1 + place, k], half) + pulls[half])
+                set_vector(group[half], k, vector(b[k], half) + moves[half] + step)
         for half in range(2):
             if centred:
                 _centre(group[half, :outputs])
-            strength = rates[half] * get(point.lambdas, half)
+            strength = rates[half] * vector(point.lambdas, half)
             shrink(point.terms, point.columns[place], strength, group[half, :outputs], room[2])
         for k in range(outputs):
             own, level = table[k * count + c], model.by_output[k]
-            moved = joined(get(group[0], k) - get(b[k], 0), get(group[1], k) - get(b[k], 1))
-            worst = larger(worst, magnitude(moved - get(own, MOVE)))
-            put(level, SHIFT, get(level, SHIFT) + take(model, k, k * count + c, moved))
+            moved = joined(
+                vector(group[0], k) - vector(b[k], 0), vector(group[1], k) - vector(b[k], 1)
+            )
+            worst = larger(worst, magnitude(moved - vector(own, MOVE)))
+            set_vector(level, SHIFT, vector(level, SHIFT) + take(model, k, k * count + c, moved))
     return worst
 
 
@@ -127,7 +134,7 @@ def sweep_groups(
 def _centre(group: Array) -> None:
     total = add_up(group)
     for k in range(len(group)):
-        put(group, k, get(group, k) - total / float(len(group)))
+        set_vector(group, k, vector(group, k) - total / float(len(group)))
 
 
 @part
@@ -140,17 +147,17 @@ def couple(model: Model, point: Point, weights: Array, shares: Array) -> None:
     for i in range(falls.shape[1]):
         mean = zero(falls)
         for k, p in enumerate(shares):
-            change = get(falls[k], i) - get(model.by_output[k], SHIFT) - get(before[k], i)
-            put(falls[k], i, change)
-            mean = mean + get(p, i) * change
+            change = vector(falls[k], i) - vector(model.by_output[k], SHIFT) - vector(before[k], i)
+            set_vector(falls[k], i, change)
+            mean = mean + vector(p, i) * change
         for k, p in enumerate(shares):
-            felt = (get(falls[k], i) - mean) / larger(2.0 - 2.0 * get(p, i), 1e-5)
-            put(before[k], i, get(before[k], i) + felt)
-            put(falls[k], i, get(before[k], i) + get(model.by_output[k], SHIFT))
+            felt = (vector(falls[k], i) - mean) / larger(2.0 - 2.0 * vector(p, i), 1e-5)
+            set_vector(before[k], i, vector(before[k], i) + felt)
+            set_vector(falls[k], i, vector(before[k], i) + vector(model.by_output[k], SHIFT))
     for k in range(len(shares)):
         pull = zero(falls)
         for i in range(falls.shape[1]):
-            pull = pull + get(falls[k], i) * get(weights[k], i)
+            pull = pull + vector(falls[k], i) * vector(weights[k], i)
         fit_level(model, point, k, pull)
 
 
@@ -158,14 +165,14 @@ def couple(model: Model, point: Point, weights: Array, shares: Array) -> None:
 def take(model: Model, k: int, c: int, moved: Any) -> Any:
     """Change a coordinate's move. Returns the change that this calls for in the level."""
     own = model.by_coordinate[c]
-    back = get(own, MOVE) - moved
-    put(own, MOVE, moved)
+    back = vector(own, MOVE) - moved
+    set_vector(own, MOVE, moved)
     push(model.x, c, back, model.falls[k])
-    return back * (get(own, WEIGHTED) * get(model.by_output[k], LIGHTNESS))
+    return back * (vector(own, WEIGHTED) * vector(model.by_output[k], LIGHTNESS))
 
 
 @inlined
 def fit_level(model: Model, point: Point, k: int, pull: Any) -> None:
     """Put the level at its optimum, given Σ h falls."""
     own = model.by_output[k]
-    put(own, SHIFT, (singles(point.pulls[0, k]) + pull) * get(own, LIGHTNESS))
+    set_vector(own, SHIFT, (singles(point.pulls[0, k]) + pull) * vector(own, LIGHTNESS))

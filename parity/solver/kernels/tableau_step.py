@@ -13,10 +13,19 @@ from numba import uint64
 
 from parity.model.arrays import Array, Index, Mask
 from parity.solver.kernels import L1, L2, LOWER, UPPER, inlined, kernel, part
-from parity.solver.kernels.lanes import larger, largest, load, smaller, store, zero
+from parity.solver.kernels.lanes import (
+    LANES,
+    get,
+    larger,
+    largest,
+    load,
+    magnitude,
+    smaller,
+    store,
+    zero,
+)
 from parity.solver.kernels.products import zeros
 
-LANES = 16
 #: For an open coordinate, by lane: the pull less the penalty's slope above zero and below it; the
 #: moves that reach zero and each limit; and the move so far.
 ABOVE, BELOW, TO_ZERO, TO_LOWER, TO_UPPER, MOVE = range(6)
@@ -58,7 +67,7 @@ def descend(
     v, peaks = len(block), zero(moves)
     for row in range(len(moves)):
         for k in range(0, moves.shape[1], LANES):
-            peaks = larger(_size(load(moves[row], k, moves.shape[1])), peaks)
+            peaks = larger(magnitude(load(moves[row], k, moves.shape[1])), peaks)
     space = zeros(6 * v + 8, LANES, block)
     sums, lanes = space[6 * v :], space[: 6 * v].reshape(6, v, LANES)
     _describe(model, falls, lanes)
@@ -125,7 +134,7 @@ def _sweep(block: Array, lanes: Array, sums: Array, relaxation: float) -> float:
         rows = block[top:]
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zero(block)
         for k in range(uint64(len(block))):
-            move = _get(moves[k])
+            move = get(moves[k], 0)
             s0, s1 = s0 + rows[0, k] * move, s1 + rows[1, k] * move
             s2, s3 = s2 + rows[2, k] * move, s3 + rows[3, k] * move
             s4, s5 = s4 + rows[4, k] * move, s5 + rows[5, k] * move
@@ -134,14 +143,14 @@ def _sweep(block: Array, lanes: Array, sums: Array, relaxation: float) -> float:
             store(sums[r], 0, LANES, value)
         for r in range(8):
             a = top + r
-            old, fall, rate = _get(moves[a]), _get(sums[r]), relaxation / block[a, a]
-            new = larger(_get(lanes[TO_ZERO, a]), old + (_get(lanes[ABOVE, a]) - fall) * rate)
-            new = smaller(new, old + (_get(lanes[BELOW, a]) - fall) * rate)
-            new = smaller(larger(new, _get(lanes[TO_LOWER, a])), _get(lanes[TO_UPPER, a]))
+            old, fall, rate = get(moves[a], 0), get(sums[r], 0), relaxation / block[a, a]
+            new = larger(get(lanes[TO_ZERO, a], 0), old + (get(lanes[ABOVE, a], 0) - fall) * rate)
+            new = smaller(new, old + (get(lanes[BELOW, a], 0) - fall) * rate)
+            new = smaller(larger(new, get(lanes[TO_LOWER, a], 0)), get(lanes[TO_UPPER, a], 0))
             store(moves[a], 0, LANES, new)
-            worst = larger(_size(new - old) * block[a, a], worst)
+            worst = larger(magnitude(new - old) * block[a, a], worst)
             for later in range(r + 1, 8):
-                store(sums[later], 0, LANES, _get(sums[later]) + rows[later, a] * (new - old))
+                store(sums[later], 0, LANES, get(sums[later], 0) + rows[later, a] * (new - old))
     return largest(worst)
 
 
@@ -174,13 +183,3 @@ def _moved(terms: Array, j: int, origin: float, move: float) -> float:
     if b - terms[LOWER, j] <= rounding:
         return terms[LOWER, j]
     return terms[UPPER, j] if terms[UPPER, j] - b <= rounding else b * (abs(b) > rounding)
-
-
-@inlined
-def _size(value: Any) -> Any:
-    return larger(value, 0.0 - value)
-
-
-@inlined
-def _get(row: Array) -> Any:
-    return load(row, 0, LANES)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
-from parity.solver.condensed import Condensed
-from parity.solver.elimination import LowRank
+from parity.solver.cores.condensed import Condensed
+from parity.solver.cores.elimination import LowRank
+from parity.solver.engines.newton import Newton
+from parity.solver.engines.restricted import Restricted
 from parity.solver.kernels import L2
-from parity.solver.newton import Newton
-from parity.solver.restricted import Restricted
 from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled
 
 

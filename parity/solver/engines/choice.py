@@ -1,11 +1,11 @@
 """Choosing the engine for a problem."""
 
 from parity.model.arrays import is_sparse
-from parity.solver.crowded import Crowded, may_crowd
-from parity.solver.descent import Descent
-from parity.solver.least_squares import LeastSquares, Sums
-from parity.solver.newton import Newton
-from parity.solver.responses import Responses
+from parity.solver.descent.engine import Descent
+from parity.solver.engines.crowded import Crowded, may_crowd
+from parity.solver.engines.least_squares import LeastSquares, Sums
+from parity.solver.engines.newton import Newton
+from parity.solver.engines.responses import Responses
 from parity.solver.scaled import Engine, Scaled
 
 

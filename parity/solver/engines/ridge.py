@@ -12,7 +12,7 @@ import numpy as np
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.model.columns import moments
 from parity.model.penalty import Penalty
-from parity.solver.engines import engine_for
+from parity.solver.engines.choice import engine_for
 from parity.solver.kernels import L1, L2, LOWER, UPPER
 from parity.solver.scaled import ACCEPTED, Block, Scaled
 from parity.solver.walk import walk

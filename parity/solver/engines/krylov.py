@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from parity.model.arrays import Array, is_sparse
+from parity.solver.engines.least_squares import ACCURATE, Sums
 from parity.solver.kernels import L1, L2, LOWER
-from parity.solver.least_squares import ACCURATE, Sums
 from parity.solver.scaled import Block, Null, Scaled
 
 _PIECE = 20  # lambdas mapped back and checked at a time

@@ -8,12 +8,12 @@ import numpy as np
 
 from parity.model.arrays import Array, Index, Mask
 from parity.model.families.base import Family
-from parity.solver.dense_design import DenseDesign
-from parity.solver.design import Design
+from parity.solver.design.base import Design
+from parity.solver.design.dense import DenseDesign
+from parity.solver.design.working_set import WorkingSet
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import SMALL, multiply
 from parity.solver.scaled import Scaled
-from parity.solver.working_set import WorkingSet
 
 #: Numbers in a piece for each lambda. Fewer would leave the time to Python's overhead.
 _HEIGHT = 8192

@@ -11,8 +11,8 @@ from parity.model.arrays import Array, Index, Matrix
 from parity.model.families.responses import require_two_rows_each
 from parity.model.path import CoefPath, linear_predictor
 from parity.model.problem import Problem
-from parity.solver import downdate
-from parity.solver.least_squares import takes_all_columns
+from parity.solver.cv import downdate
+from parity.solver.engines.least_squares import takes_all_columns
 from parity.solver.solve import solve, solve_narrow
 
 #: Least squares on fewer entries of x spends its time in Python, where threads only contend.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from parity.model.arrays import Array, Index, Matrix
-from parity.solver.design import Design
+from parity.solver.design.base import Design
 from parity.solver.kernels import sparse
 
 

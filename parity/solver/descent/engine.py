@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
-from parity.solver.least_squares import takes_all_columns
-from parity.solver.lockstep import Lockstep, descent_time
-from parity.solver.rows import LANES
+from parity.solver.descent.lockstep import Lockstep, descent_time
+from parity.solver.engines.least_squares import takes_all_columns
+from parity.solver.kernels.lanes import LANES
 from parity.solver.scaled import Attempt, Block, Engine, Null, Scaled, not_certified
 from parity.solver.walk import walk
 

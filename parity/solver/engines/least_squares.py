@@ -7,18 +7,18 @@ import numpy as np
 
 from parity.model.arrays import Array, Index, Mask, is_sparse
 from parity.model.problem import Problem
-from parity.solver.condensed import Condensed
-from parity.solver.dense_design import DenseDesign
-from parity.solver.design import Design
-from parity.solver.elimination import Tableau
+from parity.solver.cores.condensed import Condensed
+from parity.solver.cores.elimination import Tableau
+from parity.solver.cores.quadratic import Minima, Quadratic
+from parity.solver.cores.steps import shared_steps
+from parity.solver.design.base import Design
+from parity.solver.design.dense import DenseDesign
+from parity.solver.design.working_set import WorkingSet
 from parity.solver.kernels import L1, L2
 from parity.solver.kernels.columns import regrouped
+from parity.solver.kernels.lanes import LANES
 from parity.solver.kernels.products import multiply
-from parity.solver.kernels.tableau_step import LANES
-from parity.solver.quadratic import Minima, Quadratic
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
-from parity.solver.steps import shared_steps
-from parity.solver.working_set import WorkingSet
 
 _EPS = np.finfo(float).eps
 #: Where rounding in the Gram matrix could move a solution by more than this, x itself refines it.
@@ -157,7 +157,12 @@ class LeastSquares:
             self._tableau = Tableau(self._gram, lambdas[len(lambdas) // 2] * terms[L2])
         core = Condensed(self._tableau, terms, points)
         *_, step = shared_steps(
-            core, lambdas, points, lambda b, _: pull - multiply(b, self._gram), ACCURATE / 2
+            core,
+            lambdas,
+            points,
+            lambda b, _: pull - multiply(b, self._gram),
+            ACCURATE / 2,
+            rounding=2e-15,
         )
         self._coarse = step.solved == len(lambdas)
         return step.found if self._coarse else None

@@ -7,14 +7,14 @@ from operator import iadd
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
-from parity.solver import grouped
+from parity.solver.cores import grouped
+from parity.solver.cores.quadratic import Quadratic
+from parity.solver.design.sparse import SparseDesign
+from parity.solver.engines.pieces import Piece, Pieces
 from parity.solver.kernels import L1, L2, LOWER, UPPER
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import gram
-from parity.solver.pieces import Piece, Pieces
-from parity.solver.quadratic import Quadratic
 from parity.solver.scaled import Attempt, Block, Scaled
-from parity.solver.sparse_design import SparseDesign
 
 _CHUNK = 1 << 20  # entries of a sparse design that may be dense at a time
 
@@ -167,7 +167,7 @@ class Restricted:
             yield piece, self.scaled.eta(piece.times(table), piece.span)
 
     def _summed(self, tables: Iterator[Array]) -> Array:
-        table = np.multiply(reduce(iadd, tables), self.factor, dtype=np.float64)
+        table = np.multiply(reduce(iadd, tables), self.factor, dtype=np.float64, order="C")
         if self.scaled.softmax:  # rounding would drive a shift that nothing resists
             table -= table.sum(axis=1, keepdims=True) / self._shape[0]
         return self._picked(table)

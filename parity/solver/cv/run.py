@@ -13,10 +13,10 @@ from parity.model.arrays import Array, Index
 from parity.model.options import choice
 from parity.model.problem import Problem
 from parity.model.queries import CvOptions
-from parity.solver import measures
-from parity.solver.cv_result import CrossValidation, RelaxedScores, choose
-from parity.solver.folds import Fitted, Folds, suit_threads
-from parity.solver.threads import borrowed, in_order
+from parity.solver.cv import measures
+from parity.solver.cv.folds import Fitted, Folds, suit_threads
+from parity.solver.cv.result import CrossValidation, RelaxedScores, choose
+from parity.solver.cv.threads import borrowed, in_order
 
 _CHUNK = 1 << 17  # predictions held at a time
 

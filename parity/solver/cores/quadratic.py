@@ -36,12 +36,7 @@ class Quadratic:
     """
 
     def __init__(
-        self,
-        hessian: Array,
-        terms: Array,
-        start: Array,
-        lanes: int,
-        sizes: Array | None,
+        self, hessian: Array, terms: Array, start: Array, lanes: int, sizes: Array | None
     ) -> None:
         self._hessian, self._terms = hessian, np.ascontiguousarray(terms)
         self._start, self._sizes, self._fresh = start, sizes, True
@@ -71,14 +66,7 @@ class Quadratic:
                 a.reshape(len(a), k, a.shape[1] // k) for a in (self._terms, origins, pulls, points)
             )
             report = groups.minimise(
-                self._hessian,
-                terms,
-                lambdas,
-                origins,
-                pulls,
-                out,
-                self._sizes,
-                self._fresh,
+                self._hessian, terms, lambdas, origins, pulls, out, self._sizes, self._fresh
             )
         self._start, self._fresh = points, False
         return Minima(points, report)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from parity.model.arrays import Array
+from parity.solver.cores.quadratic import Minima
 from parity.solver.kernels import L1, LOWER, conjugate, group_model, semismooth
-from parity.solver.kernels.group_products import RUN, Hessian
-from parity.solver.kernels.lanes import aligned
-from parity.solver.quadratic import Minima
+from parity.solver.kernels.group_products import Hessian
+from parity.solver.kernels.lanes import LANES, aligned
 from parity.solver.scaled import not_certified
 
 #: With more coordinates than this, there is no room for a Cholesky factor to fall back on.
@@ -147,7 +147,7 @@ def _spike(hessian: Hessian, diagonal: Array) -> Array:
 
 
 def _whole(count: int) -> int:
-    return -(-count // RUN) * RUN
+    return -(-count // LANES) * LANES
 
 
 def _padded(values: Array, shape: tuple[int, ...], dtype: Any = np.float32) -> Array:

@@ -6,7 +6,7 @@ from operator import iadd
 import numpy as np
 
 from parity.model.arrays import Array, Index
-from parity.solver.design import Design
+from parity.solver.design.base import Design
 from parity.solver.kernels.columns import standardise
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import SMALL, gram, multiply

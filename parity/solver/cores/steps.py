@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.solver.condensed import Condensed
-from parity.solver.grouped import Grouped
+from parity.solver.cores.condensed import Condensed
+from parity.solver.cores.grouped import Grouped
+from parity.solver.cores.quadratic import Minima, Quadratic
 from parity.solver.kernels import anderson
-from parity.solver.quadratic import Minima, Quadratic
 
 _TURNS = 40
 #: Pulls in single precision serve until the next error is expected to be below this.
@@ -35,11 +35,13 @@ def shared_steps(
     pulls_at: Callable[[Array, bool], Array],
     near: float,
     single: bool = False,
+    rounding: float = 0.0,
 ) -> Iterator[Step]:
     """Steps from `points` (B, m), until all are `near` the optimum or the next is not going to be.
 
     `pulls_at(points, single)` gives the true pulls. If `single`, it is asked for the early ones in
-    single precision, which never count towards convergence.
+    single precision, which never count towards convergence. No error below their `rounding` is
+    worked on.
     """
     count, worst = len(lambdas), np.inf
     history = np.empty((count, anderson.MEMORY + 1, 3, points.shape[1]))
@@ -51,7 +53,7 @@ def shared_steps(
         origins, points, before = points, found.points, worst
         pulls = pulls_at(points, single)
         solved, stuck, worst = anderson.judge(
-            progress, turn - begun, origins, points, found.report, pulls, near
+            progress, turn - begun, origins, points, found.report, pulls, near, rounding
         )
         if single:
             solved, stuck, begun, rate = 0, False, turn + 1, worst / before if turn else 0.1

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index, Mask
-from parity.solver.corrector import Corrector
+from parity.solver.descent.corrector import Corrector
+from parity.solver.descent.leaps import History, balance, extrapolate
+from parity.solver.descent.rows import FamilyRows, SquaredRows
 from parity.solver.kernels import L1, L2, optimality
-from parity.solver.kernels.lanes import WIDTH
+from parity.solver.kernels.lanes import LANES, WIDTH
 from parity.solver.kernels.optimality import Point
-from parity.solver.leaps import History, balance, extrapolate
-from parity.solver.rows import LANES, FamilyRows, SquaredRows
 from parity.solver.scaled import Block, Scaled
 
 _NEAR = 2e-10  # the longest step that the optimum may still call for

@@ -11,16 +11,16 @@ import numpy as np
 
 from parity.errors import InputError
 from parity.model.arrays import Array, Mask
-from parity.solver.condensed import DAMPING, Condensed
-from parity.solver.elimination import Tableau
-from parity.solver.grouped import Grouped
+from parity.solver.cores.condensed import DAMPING, Condensed
+from parity.solver.cores.elimination import Tableau
+from parity.solver.cores.grouped import Grouped
+from parity.solver.cores.quadratic import Quadratic
+from parity.solver.cores.steps import shared_steps
+from parity.solver.engines.pieces import Pieces
+from parity.solver.engines.restricted import Restricted
 from parity.solver.kernels import L2, LOWER
-from parity.solver.kernels.tableau_step import LANES
-from parity.solver.pieces import Pieces
-from parity.solver.quadratic import Quadratic
-from parity.solver.restricted import Restricted
+from parity.solver.kernels.lanes import LANES
 from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
-from parity.solver.steps import shared_steps
 
 #: A lambda has converged when its pulls and its coefficients are both this near the optimum's.
 _NEAR = 3e-10

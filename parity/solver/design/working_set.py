@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from parity.model.arrays import Array, Index, Mask
-from parity.solver.dense_design import DenseDesign
+from parity.solver.design.dense import DenseDesign
 from parity.solver.kernels.lanes import aligned
 
 

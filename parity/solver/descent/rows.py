@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from parity.model.arrays import Array
 from parity.solver.kernels import sparse
-from parity.solver.kernels.lanes import WIDTH, aligned
+from parity.solver.kernels.lanes import LANES, WIDTH, aligned
 from parity.solver.scaled import Scaled
 
-LANES = 2 * WIDTH
 _HEIGHT = 3072  # numbers for each lambda that a family works on at a time, to stay in the cache
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse
+from parity.solver.descent.rows import Rows
 from parity.solver.kernels import L2, LOWER, correction, optimality, sparse
 from parity.solver.kernels.correction import MIXED, PLAIN, SHUFFLED
 from parity.solver.kernels.hastening import Past
-from parity.solver.kernels.lanes import WIDTH, aligned
+from parity.solver.kernels.lanes import LANES, WIDTH, aligned
 from parity.solver.kernels.optimality import Point
 from parity.solver.kernels.sweeps import LIGHTNESS, LOW, Model
-from parity.solver.rows import LANES, Rows
 from parity.solver.scaled import Scaled
 
 _DEPTH = 12  # sweeps that are mixed

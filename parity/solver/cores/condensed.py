@@ -7,10 +7,10 @@ leaves a small and well-conditioned problem in the rest, and no lambda needs a f
 import numpy as np
 
 from parity.model.arrays import Array, Mask
-from parity.solver.elimination import Elimination
+from parity.solver.cores.elimination import Elimination
+from parity.solver.cores.quadratic import Minima
 from parity.solver.kernels import L1, LOWER, UPPER, tableau_step
 from parity.solver.kernels.lanes import aligned
-from parity.solver.quadratic import Minima
 
 #: This share of its diagonal keeps a Hessian positive definite, despite single precision.
 DAMPING = 3e-6

@@ -12,8 +12,8 @@ inverse of each serves a block of lambdas.
 import numpy as np
 
 from parity.model.arrays import Array
-from parity.solver.condensed import Condensed
-from parity.solver.elimination import Tableau
+from parity.solver.cores.condensed import Condensed
+from parity.solver.cores.elimination import Tableau
 from parity.solver.kernels import L1, L2, LOWER
 from parity.solver.kernels.lanes import aligned
 from parity.solver.kernels.products import gram, multiply

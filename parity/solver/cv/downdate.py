@@ -14,10 +14,10 @@ from parity.model.arrays import Array, Index, is_sparse
 from parity.model.columns import Moments, moments
 from parity.model.penalty import glmnet_penalty
 from parity.model.problem import Problem
-from parity.solver.least_squares import Sums, takes_all_columns
+from parity.solver.cv.threads import in_order
+from parity.solver.engines.least_squares import Sums, takes_all_columns
 from parity.solver.scaled import design_of
 from parity.solver.sequence import min_ratio
-from parity.solver.threads import in_order
 
 #: A column must keep this share of its mean square, or the subtraction would lose digits.
 _KEPT = 0.1

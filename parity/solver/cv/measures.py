@@ -94,7 +94,7 @@ class Fold:
 
 def auc(fold: Fold) -> Array:
     """Each row is split into a success and a failure, by its share of each."""
-    from parity.solver.concordance import concordance
+    from parity.solver.cv.concordance import concordance
 
     family = fold.problem.family
     assert isinstance(family, Binomial)
@@ -107,7 +107,7 @@ def auc(fold: Fold) -> Array:
 
 def harrell(fold: Fold) -> Array:
     """As in glmnet, the offset and the strata play no part."""
-    from parity.solver.concordance import concordance
+    from parity.solver.cv.concordance import concordance
 
     y, eta = fold.problem.y[fold.held], fold.fitted[:, fold.held]
     start = y[:, 0] if y.shape[1] == 3 else np.zeros(len(y))

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from parity.model.arrays import Array, Mask
-from parity.solver import grouped, variational
-from parity.solver.dense_design import DenseDesign
-from parity.solver.elimination import Tableau
+from parity.solver.cores import grouped, variational
+from parity.solver.cores.elimination import Tableau
+from parity.solver.design.dense import DenseDesign
+from parity.solver.design.working_set import WorkingSet
+from parity.solver.engines.least_squares import LeastSquares, Sums
+from parity.solver.kernels.lanes import LANES
 from parity.solver.kernels.products import multiply
-from parity.solver.kernels.tableau_step import LANES
-from parity.solver.least_squares import LeastSquares, Sums
 from parity.solver.scaled import Attempt, Block, Scaled
-from parity.solver.working_set import WorkingSet
 
 #: How near the optimum the coefficients must be.
 _NEAR = 5e-10

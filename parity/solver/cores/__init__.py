@@ -1,0 +1,1 @@
+"""Minimising a quadratic plus the penalty."""

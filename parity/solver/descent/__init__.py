@@ -1,0 +1,1 @@
+"""Coordinate descent, for a sparse x or a very large working set."""
