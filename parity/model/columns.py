@@ -65,7 +65,7 @@ def moments(x: Matrix, w: Array, names: Sequence[str]) -> Moments:
     sd = np.sqrt(variance)
     # Rounding in the mean leaves a constant column a tiny sd, so the suspects are compared exactly.
     constant = sd <= 1e-7 * np.abs(mean)
-    for j in np.flatnonzero(constant & (sd > 0)).tolist():
+    for j in (constant & (sd > 0)).nonzero()[0].tolist():
         constant[j] = np.ptp(column(x, j)[w > 0]) == 0
     sd[constant] = 0.0
     return Moments(mean, sd, constant)

@@ -1,6 +1,6 @@
 """A problem in coordinates free of units, in which every engine works."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -194,6 +194,8 @@ class Null(NamedTuple):
 
 
 class Attempt(NamedTuple):
+    """The optimum on a working set, which may yet prove too small."""
+
     block: Block
     #: Gives the block's residuals, (B, K, n).
     residuals: Callable[[], Array]
@@ -213,12 +215,8 @@ class Engine(Protocol):
     def span(self, lambdas: Array, before: Block) -> int:
         """How many of the next lambdas it would solve at once."""
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
-        """Solutions at one or more of the first `lambdas`, moving only the `chosen`, (K, p).
-
-        The last attempt is the optimum. One before it is rough, but may already show that the
-        working set is too small.
-        """
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
+        """The optimum at one or more of the first `lambdas`, moving only the `chosen`, (K, p)."""
 
 
 def not_certified(lam: float) -> SolverError:

@@ -28,7 +28,7 @@ def walk(scaled: Scaled, engine: Engine, null: Null, lambdas: Array) -> Iterator
     while len(lambdas):
         wanted = lambdas[: engine.span(lambdas, before)]
         if screen is None or screen.full or engine.whole:
-            *_, (before, _) = engine.solve(everything, wanted, before)
+            before = engine.solve(everything, wanted, before).block
         else:
             before = screen.solve(engine, wanted, before)
         yield before
@@ -56,16 +56,13 @@ class _Screen:
         lam, retried = lambdas[-1], False
         chosen = self._widened(self._active(before[-1:]), self._margins.expected(lambdas), lam)
         while True:
-            for attempt in engine.solve(chosen.repeat(self._copies, axis=0), lambdas, before):
-                block = attempt.block
-                if self.full:
-                    continue
-                outside = self._usable & ~chosen & ~self._active(block)
-                margins, sound = self._margins.at(block.lambdas, attempt.residuals(), outside)
-                if sound < len(block.lambdas) / 2:
-                    break
-            else:  # the next block can start where a column was first missed
-                return block if self.full else block[:sound]
+            block, residuals = engine.solve(chosen.repeat(self._copies, axis=0), lambdas, before)
+            if self.full or engine.whole:
+                return block
+            outside = self._usable & ~chosen & ~self._active(block)
+            margins, sound = self._margins.at(block.lambdas, residuals(), outside)
+            if 2 * sound >= len(block.lambdas):  # the next can start where a column was missed
+                return block[:sound]
             # The first guess is then known to be poor, so what it got wrong need not be kept.
             chosen = self._widened(self._active(block) | (chosen & retried), margins, lam)
             before, lambdas, retried = block, block.lambdas, True

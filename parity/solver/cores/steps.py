@@ -4,7 +4,7 @@ Products with x, and the family's NumPy code, then serve all the lambdas at once
 acceleration makes up for the Hessian.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +22,10 @@ _SINGLE = 2e-7
 _NOISE = 3e-7
 
 
-class Step(NamedTuple):
+class Steps(NamedTuple):
     found: Minima
     solved: int  # how many of the first lambdas have converged
-    worst: float  # the largest violation
+    turns: int
 
 
 def shared_steps(
@@ -36,7 +36,7 @@ def shared_steps(
     near: float,
     single: bool = False,
     rounding: float = 0.0,
-) -> Iterator[Step]:
+) -> Steps:
     """Steps from `points` (B, m), until all are `near` the optimum or the next is not going to be.
 
     `pulls_at(points, single)` gives the true pulls. If `single`, it is asked for the early ones in
@@ -59,7 +59,7 @@ def shared_steps(
             solved, stuck, begun, rate = 0, False, turn + 1, worst / before if turn else 0.1
             noises[:begun] = _NOISE if rate < 0.6 else max(_NOISE, 3 * worst)
             single = rate < 0.6 and worst * rate > _SINGLE
-        yield Step(found, solved, worst)
         if stuck or solved == count:
-            return
+            break
         anderson.accelerate(history, turn, points, found.report, pulls, noises)
+    return Steps(found, solved, turn + 1)

@@ -67,7 +67,7 @@ class Descent:
     def span(self, lambdas: Array, before: Block) -> int:
         return _near(lambdas) if self._descending else self._exact.span(lambdas, before)
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         scaled = self._scaled
         swept = int(chosen.sum()), float((chosen @ self._stored).sum())
         budget, least = _budget(scaled, *swept), descent_time(scaled, *swept, _SWEEPS, _STEPS)
@@ -77,12 +77,11 @@ class Descent:
             run = Lockstep(scaled, np.flatnonzero(chosen.any(axis=0)))
             block = run.solve(lambdas[: _near(lambdas)], before, lambda *_: budget)
             if block is not None:
-                yield Attempt(block, partial(_residuals, scaled, block))
-                return
+                return Attempt(block, partial(_residuals, scaled, block))
             if _rows(scaled, swept[0]) > 2 * _most_rows(scaled):
                 raise not_certified(lambdas[0])
             self._needed = 2 * budget / least
-        yield from self._exact.solve(chosen, lambdas, before)
+        return self._exact.solve(chosen, lambdas, before)
 
 
 def _budget(scaled: Scaled, slopes: int, entries: float) -> float:

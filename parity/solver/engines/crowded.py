@@ -1,6 +1,5 @@
 """The engine for a small alpha on wide data, where far more columns than rows are nonzero."""
 
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -39,16 +38,16 @@ class Crowded(Newton):
     def span(self, lambdas: Array, before: Block) -> int:
         return (super().span if self._taken else self._other.span)(lambdas, before)
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         n, w = self._scaled.problem.n, int(np.count_nonzero(chosen))
         crowded = np.count_nonzero(before.slopes[-1]) > max(1.25 * n, 250) or w > max(3 * n, 1500)
         self._taken = bool(crowded and w > 1.5 * self._failed and lambdas[-1] > 0)
         if self._taken:
             self._coarse, near = True, lambdas[: super().span(lambdas, before)]
-            if (yield from self._together(self._restrict(chosen), near, before)):
-                return
+            if attempt := self._together(self._restrict(chosen), near, before):
+                return attempt
             self._failed = w if w < 2000 else 0  # beyond that, another try costs relatively little
-        yield from self._other.solve(chosen, lambdas, before)
+        return self._other.solve(chosen, lambdas, before)
 
     @np.errstate(all="ignore")
     def _core(

@@ -1,6 +1,5 @@
 """The engine for least squares, whose Hessian is one Gram matrix."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -96,10 +95,10 @@ class LeastSquares:
             return len(lambdas)
         return 8 if 1.5 * problem.p > problem.n else 12
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         if self._tall and not self.whole and 8 * np.count_nonzero(chosen[0]) > chosen.shape[1]:
             self.whole, self._held, chosen = True, None, self._scaled.usable[None]
-        yield self._optimum(chosen, lambdas, before)
+        return self._optimum(chosen, lambdas, before)
 
     def _optimum(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         if self._chosen is None or (chosen[0] != self._chosen).any():
@@ -156,7 +155,7 @@ class LeastSquares:
         if self._tableau is None or terms[L2].any():
             self._tableau = Tableau(self._gram, lambdas[len(lambdas) // 2] * terms[L2])
         core = Condensed(self._tableau, terms, points)
-        *_, step = shared_steps(
+        found, solved, _ = shared_steps(
             core,
             lambdas,
             points,
@@ -164,8 +163,8 @@ class LeastSquares:
             ACCURATE / 2,
             rounding=2e-15,
         )
-        self._coarse = step.solved == len(lambdas)
-        return step.found if self._coarse else None
+        self._coarse = solved == len(lambdas)
+        return found if self._coarse else None
 
     def _residuals(self, block: Block) -> Array:
         return (self._target - self._design.times(block.slopes)) * self._w

@@ -5,7 +5,6 @@ family's NumPy code runs on all of them at once. They share one Hessian, which A
 acceleration makes up for. A lambda that this fails on gets exact Newton steps with a line search.
 """
 
-from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -59,15 +58,13 @@ class Newton:
         count = int(np.count_nonzero(near))
         return count - count % 4 if 4 < count < len(lambdas) else max(count, 1)  # whole tiles
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         restricted, lambdas = self._restrict(chosen), lambdas[:LANES]
         if not self._coarse:  # then each lambda has a whole factor
             lambdas = lambdas[: _FACTOR_ENTRIES // (restricted.terms.shape[1] ** 2 + 1) + 1]
-        converged = False
-        if lambdas[0] * self._reach > before.lambdas[-1] and lambdas[-1] > 0:
-            converged = yield from self._together(restricted, lambdas, before)
-        if not converged:
-            yield self._exact(restricted, lambdas[:1], before)
+        near = lambdas[0] * self._reach > before.lambdas[-1] and lambdas[-1] > 0
+        together = self._together(restricted, lambdas, before) if near else None
+        return together or self._exact(restricted, lambdas[:1], before)
 
     def _restrict(self, chosen: Mask) -> Restricted:
         if self._restricted is None or not np.array_equal(chosen, self._restricted.chosen):
@@ -75,26 +72,17 @@ class Newton:
             self._restricted = Restricted(self._scaled, chosen, self._pieces)
         return self._restricted
 
-    def _together(
-        self, restricted: Restricted, lambdas: Array, before: Block
-    ) -> Generator[Attempt, None, bool]:
-        """Solve as many of the first lambdas as converge with one Hessian. Did any?"""
-        rough, turns, single = not self.whole, 0, self._coarse and self._pieces.single
-        points = restricted.guesses(before, lambdas)
+    def _together(self, restricted: Restricted, lambdas: Array, before: Block) -> Attempt | None:
+        """As many of the first lambdas as converge with one Hessian, if any do."""
+        points, single = restricted.guesses(before, lambdas), self._coarse and self._pieces.single
         core = self._core(restricted, lambdas, points, single)
-        for step in shared_steps(core, lambdas, points, restricted.pulls_at, _NEAR, single):
-            turns += 1
-            if rough and step.worst < 1e-3 and not step.solved:
-                rough = False
-                yield restricted.attempt(lambdas, step.found.points, rough=True)
-        self._coarse &= step.solved > 0
-        power = (
-            0.6 if step.solved < len(lambdas) else 0.8 if turns > 10 else 1.3 if turns < 8 else 1
+        found, solved, turns = shared_steps(
+            core, lambdas, points, restricted.pulls_at, _NEAR, single
         )
+        self._coarse &= solved > 0
+        power = 0.6 if solved < len(lambdas) else 0.8 if turns > 10 else 1.3 if turns < 8 else 1
         self._reach = min(max(self._reach**power, 1.15), 30.0)
-        if step.solved:
-            yield restricted.attempt(lambdas[: step.solved], step.found.points[: step.solved])
-        return step.solved > 0
+        return restricted.attempt(lambdas[:solved], found.points[:solved]) if solved else None
 
     @np.errstate(all="ignore")
     def _core(

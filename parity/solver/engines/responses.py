@@ -1,6 +1,5 @@
 """The engine for least squares with several responses, and so with the group penalty."""
 
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -35,17 +34,16 @@ class Responses(LeastSquares):
         """Short enough to learn from one block which method suits the next."""
         return 8 if not self.whole else 16 if self._scaled.problem.p > 40 else len(lambdas)
 
-    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Iterator[Attempt]:
+    def solve(self, chosen: Mask, lambdas: Array, before: Block) -> Attempt:
         if self._coarse and chosen.any():
             block = self._stepped(self._core_on(chosen[0]), lambdas, before)
             if len(block.lambdas):
-                yield Attempt(block, lambda: self._residuals(block))
-                return
+                return Attempt(block, lambda: self._residuals(block))
             self._coarse = False
         if self._rows is not None:
             self._chosen = self._rows = self._wide = None
         self._core = None
-        yield from super().solve(chosen, lambdas, before)
+        return super().solve(chosen, lambdas, before)
 
     def _core_on(self, chosen: Mask) -> grouped.Grouped:
         if self._core and self._chosen is not None and (chosen == self._chosen).all():

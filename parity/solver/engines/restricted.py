@@ -50,9 +50,8 @@ class Restricted:
     def guesses(self, before: Block, lambdas: Array) -> Array:
         return self.points(self.scaled.guess(before.on(self.columns), lambdas))
 
-    def attempt(self, lambdas: Array, points: Array, rough: bool = False) -> Attempt:
-        """If it is `rough`, the loss is left at 0."""
-        table, loss = self._table(points), 0 * lambdas if rough else self.loss(points)
+    def attempt(self, lambdas: Array, points: Array) -> Attempt:
+        table, loss = self._table(points), self.loss(points)
         block = Block(lambdas, self.columns, table[..., :-1], table[..., -1], loss)
 
         def residuals() -> Array:
