@@ -1,6 +1,5 @@
 """The engine for a small alpha on wide data, where far more columns than rows are nonzero."""
 
-
 import numpy as np
 
 from parity.model.arrays import Array, Mask, is_sparse

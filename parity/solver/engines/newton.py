@@ -5,7 +5,6 @@ family's NumPy code runs on all of them at once. They share one Hessian, which A
 acceleration makes up for. A lambda that this fails on gets exact Newton steps with a line search.
 """
 
-
 import numpy as np
 
 from parity.errors import InputError

@@ -1,6 +1,5 @@
 """The engine for least squares with several responses, and so with the group penalty."""
 
-
 import numpy as np
 
 from parity.model.arrays import Array, Mask
