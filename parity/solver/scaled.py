@@ -20,6 +20,8 @@ from parity.solver.kernels import L1, L2, LOWER, UPPER
 ACCEPTED = 5e-10
 #: A centre of more than this many spreads costs digits, so it is taken off x itself.
 _FAR = 3.0
+#: The rows of a Hessian of about a gigabyte.
+MOST_ROWS = 12_000
 
 
 def design_of(problem: Problem) -> tuple[Design, Array]:
@@ -224,3 +226,12 @@ def not_certified(lam: float) -> SolverError:
         f"the optimum at lambda {lam:.6g} could not be certified; the columns of x may be too "
         "nearly collinear for double precision. A larger lambda, or a smaller alpha, helps"
     )
+
+
+def require_room(problem: Problem, rows: int, lam: float) -> None:
+    """Refuse a Hessian of last resort that is far larger than x."""
+    if rows > max(MOST_ROWS, problem.n):
+        raise SolverError(
+            f"at lambda {lam:.6g} the curvature is too slight for iterations, and {rows:,} "
+            f"coefficients are too many to factor (at most {MOST_ROWS:,}); a larger lambda helps"
+        )

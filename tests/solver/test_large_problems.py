@@ -12,6 +12,7 @@ import parity
 from parity.errors import InputError
 from parity.model.problem import Problem
 from parity.solver.cores import condensed
+from parity.solver.cores.grouped import Grouped
 from parity.solver.descent import engine as descent
 from parity.solver.design.dense import DenseDesign
 from parity.solver.engines import crowded, krylov, least_squares, pieces, ridge
@@ -295,3 +296,23 @@ def test_steps_in_single_precision_leave_exact_zeros_at_lambda_max(family):
         y = (x[:, :3] + rng.gumbel(size=(300, 3))).argmax(axis=1)
         y = y > 0 if family == "binomial" else y
         assert not parity.fit(x, y, family, nlambda=30, lambda_min_ratio=0.3).coefs[0].any()
+
+
+@pytest.mark.parametrize("family", ["mgaussian", "multinomial"])
+def test_a_huge_hessian_of_last_resort_is_refused(family, monkeypatch):
+    x, y = wide(family)
+    options = {"family": family, "alpha": 0.01, "nlambda": 5}
+    if family == "multinomial":
+        options["type_multinomial"] = "grouped"
+    monkeypatch.setattr("parity.solver.scaled.MOST_ROWS", 100)
+    assert parity.fit(x, y, **options).df[-1] > 100
+    minimise = Grouped.minimise
+
+    def failing(*given):
+        found = minimise(*given)
+        found.violations[:] = np.inf
+        return found
+
+    monkeypatch.setattr(Grouped, "minimise", failing)
+    with pytest.raises(parity.SolverError, match="too many to factor"):
+        parity.fit(x, y, **options)

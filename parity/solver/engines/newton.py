@@ -18,7 +18,7 @@ from parity.solver.engines.pieces import Pieces
 from parity.solver.engines.restricted import Restricted
 from parity.solver.kernels import L2, LOWER
 from parity.solver.kernels.lanes import LANES
-from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified
+from parity.solver.scaled import ACCEPTED, Attempt, Block, Null, Scaled, not_certified, require_room
 
 #: A lambda has converged when its pulls and its coefficients are both this near the optimum's.
 _NEAR = 3e-10
@@ -118,6 +118,7 @@ class Newton:
                 found = core.minimise(lambdas, point, pull, 1e-3, 1e-12)
                 quick = turn < 30 and found.violations[0] < np.inf
             if not quick:
+                require_room(self._scaled.problem, point.size, lam)
                 hessian = restricted.hessian(point)
                 quadratic = restricted.quadratic(hessian, point, lambdas, damping + floor)
                 found = quadratic.minimise(lambdas, point, pull)

@@ -10,7 +10,7 @@ from parity.solver.design.working_set import WorkingSet
 from parity.solver.engines.least_squares import LeastSquares, Sums
 from parity.solver.kernels.lanes import LANES
 from parity.solver.kernels.products import multiply
-from parity.solver.scaled import Attempt, Block, Scaled
+from parity.solver.scaled import Attempt, Block, Scaled, require_room
 
 #: How near the optimum the coefficients must be.
 _NEAR = 5e-10
@@ -39,6 +39,7 @@ class Responses(LeastSquares):
             if len(block.lambdas):
                 return Attempt(block, lambda: self._residuals(block))
             self._coarse = False
+        require_room(self._scaled.problem, int(chosen[0].sum()), lambdas[0])
         if self._rows is not None:
             self._chosen = self._rows = self._wide = None
         self._core = None
