@@ -54,3 +54,8 @@ def per_row(name: str, value: Any, n: int) -> Array:
     if array.size != n:
         raise InputError(f"{name} must have one value per row, but has shape {array.shape}")
     return array.reshape(n)
+
+
+def leading(good: Mask) -> int:
+    """How many are true before the first that is not."""
+    return len(good) if good.all() else int(good.argmin())

@@ -89,6 +89,11 @@ class Scaled:
     def unpenalised(self) -> Mask:
         return self.usable & (self.terms[L1, 0] == 0) & (self.terms[L2, 0] == 0)
 
+    def pull_sizes(self, pull: Array) -> Array:
+        """What each column's L1 term must hold back, (p,), of a pull (K, p)."""
+        grouped = self.problem.family.grouped
+        return np.linalg.norm(pull, axis=0) if grouped else np.abs(pull).max(axis=0)
+
     def eta(self, fitted: Array, rows: Rows = EVERY_ROW) -> Array:
         """The linear predictor, from level + z b, (B, K, n), which it overwrites."""
         if self.problem.family.least_squares:  # for the others, the unit is 1

@@ -30,7 +30,7 @@ def default_lambdas(scaled: Scaled, null: Null) -> Array:
         weight *= problem.moments.sd
     if not weight.any():
         raise InputError("no usable column of x is penalised, so there is no sequence of lambdas")
-    pull = np.linalg.norm(null.pull, axis=0) if family.grouped else np.abs(null.pull).max(axis=0)
+    pull = scaled.pull_sizes(null.pull)
     largest = (pull * problem.spread / np.where(weight > 0, weight, np.inf)).max()
     ratio = min_ratio(options, problem.n, problem.p)
     if not family.is_object:

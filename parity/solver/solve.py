@@ -93,8 +93,7 @@ def _blocks(
 
 def _entry(scaled: Scaled, null: Null) -> float:
     """A lambda from which on every penalised coefficient is zero, to within rounding."""
-    grouped, penalised = scaled.problem.family.grouped, scaled.usable & ~scaled.unpenalised
-    pull = np.linalg.norm(null.pull, axis=0) if grouped else np.abs(null.pull).max(axis=0)
+    pull, penalised = scaled.pull_sizes(null.pull), scaled.usable & ~scaled.unpenalised
     l1 = scaled.terms[L1, 0, penalised]
     return float(((pull[penalised] - 1e-13) / l1).max(initial=0)) if l1.all() else np.inf
 

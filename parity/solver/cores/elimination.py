@@ -86,7 +86,7 @@ class LowRank:
             return
         for some, sign in (changed & wanted, 1), (changed & self.swept, -1):
             self._inner = self._inner + sign * gram(self._root[some].T, 1 / ridge[some])
-        self._inverse = _inverse(self._inner)
+        self._inverse = Tableau(self._inner, np.zeros(len(self._inner))).inverse()
         self.swept, self.least = wanted, float(ridge.min(where=wanted, initial=1))
         self._factors = 1 / np.where(wanted, ridge, np.float32(1))
         self._diagonal = np.where(wanted, -self._factors, ridge)
@@ -100,11 +100,3 @@ class LowRank:
         block = multiply(multiply(root, self._inverse), root.T)
         block[np.diag_indices(len(some))] += self._ridge[some]
         return block
-
-
-def _inverse(matrix: Array) -> Array:
-    """Of one that is positive definite, several times faster than LAPACK's general inverse."""
-    whole = Tableau(matrix, np.zeros(len(matrix)))
-    whole.sweep(~whole.swept)
-    scales = whole.scales.astype(np.float32)
-    return whole.block(np.arange(len(matrix))) * -scales * scales[:, None]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from parity.model.arrays import Array, is_sparse
+from parity.model.arrays import Array, is_sparse, leading
 from parity.solver.engines.least_squares import ACCURATE, Sums
 from parity.solver.kernels import L1, L2, LOWER
 from parity.solver.scaled import Block, Null, Scaled
@@ -59,10 +59,9 @@ def walk_krylov(scaled: Scaled, null: Null, sums: Sums | None, lambdas: Array) -
         # The curvature is at least the ridge term's. Rounding grows with the sizes that cancel.
         error = np.sqrt(np.einsum("lj,lj->l", left, left))
         error += np.finfo(float).eps * np.sqrt(np.einsum("lj,lj->l", slopes, slopes))
-        confirmed = error <= ACCURATE * np.minimum(some * least, 1)
-        if confirmed[0]:
-            yield block if confirmed.all() else block[: confirmed.argmin()]
-        if not confirmed.all():
+        if confirmed := leading(error <= ACCURATE * np.minimum(some * least, 1)):
+            yield block[:confirmed]
+        if confirmed < len(some):
             return
 
 

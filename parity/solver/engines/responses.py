@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Mask, leading
 from parity.solver.cores import grouped, variational
 from parity.solver.cores.elimination import Tableau
 from parity.solver.design.dense import DenseDesign
@@ -94,7 +94,7 @@ class Responses(LeastSquares):
                 points, pulls = found.points, self._pulls(found.points)
             left = found.violations + (np.abs(pulls - found.pulls) / sizes).max(axis=1)
             left += 1e-16 * (np.abs(points) / sizes).max(axis=1)
-            count, reached = _leading(left <= _NEAR * found.pivots), _leading(left < np.inf)
+            count, reached = leading(left <= _NEAR * found.pivots), leading(left < np.inf)
             if not reached or (count == reached and not rough):
                 break
             points, pulls, rough = points[:reached], pulls[:reached], False
@@ -130,7 +130,3 @@ class Responses(LeastSquares):
         else:
             falls = multiply(multiply(slopes, self._rows), self._rows.T)
         return self._pull[:, self._columns].ravel() - falls.reshape(points.shape)
-
-
-def _leading(good: Mask) -> int:
-    return len(good) if good.all() else int(good.argmin())

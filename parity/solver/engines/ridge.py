@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask, is_sparse
+from parity.model.arrays import Array, Mask, is_sparse, leading
 from parity.model.columns import moments
 from parity.model.penalty import Penalty
 from parity.solver.engines.choice import engine_for
@@ -52,10 +52,9 @@ def walk_rotated(scaled: Scaled, lambdas: Array) -> Iterator[Block]:
         slopes *= inverse
         slopes[..., scaled.unpenalised] = theta[..., len(roots) :]
         found = replace(block, columns=everything, slopes=slopes)
-        confirmed = _violations(scaled, found, small, block) <= ACCEPTED
-        if confirmed[0]:
-            yield found if confirmed.all() else found[: confirmed.argmin()]
-        if not confirmed.all():
+        if confirmed := leading(_violations(scaled, found, small, block) <= ACCEPTED):
+            yield found[:confirmed]
+        if confirmed < len(found.lambdas):
             return
 
 
