@@ -2,7 +2,7 @@
 #
 #   Rscript r_scripts/export_fixtures.R fixtures/data
 #
-# Needs the R packages fivethirtyeight, MASS and survival.
+# Needs the R packages fivethirtyeight, MASS, modeldata and survival.
 
 folder <- commandArgs(trailingOnly = TRUE)[1]
 stopifnot(dir.exists(folder))
@@ -35,6 +35,20 @@ export("housing", data.frame(subset(MASS::housing, Sat == "Low", Infl:Cont), by_
 export("savings", datasets::LifeCycleSavings)
 export("veteran", survival::veteran)
 export("heart", transform(survival::heart, age = round(age, 4), year = round(year, 4), id = NULL))
+
+# Real data of real size ---------------------------------------------------------------------------
+
+export("ames", transform(modeldata::ames, log10_price = round(log10(Sale_Price), 6), Sale_Price = NULL))
+export("meats", modeldata::meats)
+export("permeability", modeldata::permeability_qsar)
+export("concrete", modeldata::concrete)
+export("lending-club", modeldata::lending_club)
+export("cells", data.frame(modeldata::cells["class"], signif(modeldata::cells[-(1:2)], 6)))
+export("hepatic-injury", modeldata::hepatic_injury_qsar)
+export("hpc", transform(modeldata::hpc_data, hour = round(hour, 4)))
+export("rotterdam", subset(survival::rotterdam, select = -c(pid, rtime, recur)))
+flchain <- subset(survival::flchain, futime > 0 & !is.na(creatinine), select = -chapter)
+export("flchain", transform(flchain, exit_age = round(age + futime / 365.25, 4), futime = NULL))
 
 # Synthetic data -----------------------------------------------------------------------------------
 # Each table has its own seed, so that adding one changes no other.

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 
 from parity.data.factors import GROUPED
 
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"]
+_MISSING = ["", "NA", "#N/A", "<NA>"]
+#: These are missing among numbers and logicals. Among labels they are levels, as in R.
+_NO_VALUE = [*_MISSING, "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"]
 _VALUE = re.compile(r"\s*([-+]?[.,]?\d[-+\d.,e]*|true|false)\s*", re.IGNORECASE)
 
 
@@ -31,7 +33,7 @@ def typed_columns(columns: Mapping[str, pa.Array], decimal_point: bool) -> dict[
     either way, stay text, which is refused with its row if the column is ever used.
     """
     points = _numbers(columns)
-    others = {name: _with_nulls(cells) for name, cells in columns.items() if name not in points}
+    others = {name: _nulled(cells) for name, cells in columns.items() if name not in points}
     points |= _numbers(others)
     texts = {**columns, **others}
     others = {name: cells for name, cells in others.items() if name not in points}
@@ -42,11 +44,11 @@ def typed_columns(columns: Mapping[str, pa.Array], decimal_point: bool) -> dict[
     else:
         numbers = {name: v for name, v in points.items() if not _has(texts[name], ".")}
         numbers |= commas if comma_shown else {}
-    return {name: numbers[name] if name in numbers else _labels(texts[name]) for name in texts}
+    return {name: numbers[name] if name in numbers else _labels(columns[name]) for name in texts}
 
 
-def _with_nulls(cells: pa.Array) -> pa.Array:
-    missing = pc.is_in(cells, pa.array(_MISSING))
+def _nulled(cells: pa.Array, words: list[str] = _NO_VALUE) -> pa.Array:
+    missing = pc.is_in(cells, pa.array(words))
     return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
 
 
@@ -76,12 +78,13 @@ def _shows_decimals(cells: pa.Array, mark: str) -> bool:
 
 
 def _labels(cells: pa.Array) -> pa.Array:
+    cells = _nulled(cells, _MISSING)
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         cells = pa.array([cell and composed(cell) for cell in cells.to_pylist()], pa.string())
     # A quote that follows padding is not one to the CSV parser.
     cells = pc.replace_substring_regex(cells, '^"(.*)"$', r"\1")
     upper = pc.ascii_upper(cells)
     true, false = (pc.is_in(upper, pa.array([word, word[0]])) for word in ("TRUE", "FALSE"))
-    if pc.all(pc.or_(pc.or_(true, false), cells.is_null())).as_py():
-        return pc.if_else(cells.is_null(), None, true)
+    if pc.all(pc.or_(pc.or_(true, false), absent := _nulled(cells).is_null())).as_py():
+        return pc.if_else(absent, None, true)
     return cells

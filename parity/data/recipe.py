@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -30,16 +30,22 @@ _CV_KEYS = ("type_measure", "alignment", "grouped")
 class Source:
     """A fixture whose table is read on first use, and coded once for each way it is used."""
 
-    def __init__(self, fixture: Fixture, folder: Path) -> None:
-        self.fixture = fixture
-        self.path = folder / fixture.file
+    def __init__(self, fixture: Fixture, read: Callable[[], pd.DataFrame]) -> None:
+        self.fixture, self._read = fixture, read
         self._datasets: dict[str, Dataset] = {}
+
+    @classmethod
+    def in_folder(cls, fixture: Fixture, folder: Path) -> Source:
+        def read() -> pd.DataFrame:
+            from parity.data.tables import read_table
+
+            return read_table(folder / fixture.file)
+
+        return cls(fixture, read)
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        from parity.data.tables import read_table
-
-        return read_table(self.path)
+        return self._read()
 
     def dataset(self, choice: Mapping[str, Any]) -> Dataset:
         fixture = self.fixture

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from parity.data import recipe
 from parity.data.case import Case
+from parity.data.generated import generated_fixtures
 from parity.data.limits import MAX_CASES
 from parity.data.naming import case_id, settings_of
 from parity.data.recipe import Source
@@ -32,7 +33,8 @@ def bundled_suites() -> list[str]:
 @cache
 def bundled_fixtures() -> dict[str, Source]:
     folder = FIXTURES / "data"
-    return {name: Source(f, folder) for name, f in read_fixtures(folder / "index.toml").items()}
+    index = read_fixtures(folder / "index.toml")
+    return {name: Source.in_folder(f, folder) for name, f in index.items()}
 
 
 def fixture(name: str) -> FixtureData:
@@ -91,7 +93,8 @@ def _size(grid: Grid) -> int:
 
 
 def _cases(path: Path, suite: Suite) -> Iterator[Case]:
-    sources = bundled_fixtures() | {k: Source(f, path.parent) for k, f in suite.fixtures.items()}
+    own = {name: Source.in_folder(f, path.parent) for name, f in suite.fixtures.items()}
+    sources = bundled_fixtures() | dict(generated_fixtures()) | own
     for number, grid in enumerate(suite.grid, start=1):
         try:
             for name in _fixtures(grid):

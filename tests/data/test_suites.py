@@ -37,11 +37,12 @@ def test_every_table_is_a_fixture_with_a_source_and_licence():
 
 
 def test_the_export_script_writes_the_committed_tables(rscript, tmp_path):
-    # The managed R lacks the package with the candy data, which the worked values check.
+    # The managed R lacks modeldata, and the package with the candy data.
     lines = (R_SCRIPTS / "export_fixtures.R").read_text().splitlines()
-    rscript("\n".join(line for line in lines if "candy" not in line), tmp_path)
-    committed = {p.name: p.read_text() for p in (FIXTURES / "data").glob("*.csv")}
-    del committed["candy.csv"]
+    apart = [line for line in lines if "candy" in line or "modeldata::" in line]
+    rscript("\n".join(line for line in lines if line not in apart), tmp_path)
+    tables = (FIXTURES / "data").glob("*.csv")
+    committed = {p.name: p.read_text() for p in tables if f'("{p.stem}"' not in "".join(apart)}
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == committed
 
 

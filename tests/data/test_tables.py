@@ -237,6 +237,15 @@ def test_a_pipe_is_read(tmp_path):
     assert_frame_equal(read_table(pipe), EXPECTED)
 
 
+@pytest.mark.parametrize("word", ["null", "NULL", "None", "N/A", "nan"])
+def test_a_word_for_nothing_is_a_level_among_labels_and_missing_among_numbers(tmp_path, word):
+    path = tmp_path / "table.csv"
+    path.write_text(f"y,kind,size\n1,a,1\n2,{word},{word}\n3,a,2\n4,{word},5\n")
+    assert read_dataset(path, "y", drop="size").names == (f"kind{word}",)
+    with pytest.raises(InputError, match="'size' has a missing value in row 2"):
+        read_dataset(path, "y")
+
+
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
     for path in (tmp_path, tmp_path / "absent.csv"):
         with pytest.raises(InputError, match=f"cannot read .*{path.name}: "):
