@@ -58,7 +58,7 @@ class _Coverage:
     def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
         for test, compared in self._compared.items():
             if exitstatus == pytest.ExitCode.OK and not compared:
-                line = f"FAILED {test}: nothing was compared in the cases that were selected"
+                line = f"FAILED {test}: nothing was compared with glmnet in the selected cases"
                 terminalreporter.write_line(line, red=True, bold=True)
 
 
@@ -77,9 +77,10 @@ def parity_tests(impl: Any = None, *suites: str, **settings: Any) -> Callable[..
     @pytest.mark.parametrize("case", [*cases, None], ids=[*(c.id for c in cases), "overall"])
     def test_parity(case: Case | None, request: pytest.FixtureRequest) -> None:
         request.config.add_cleanup(tests.close)
+        request.node.stash[_COMPARED] = False
         if case is not None:
             report = tests.one(case)
-            request.node.stash[_COMPARED] = bool(report.cases[0].compared)
+            request.node.stash[_COMPARED] = report.cases[0].met_glmnet
             _conclude(report)
         elif problems := tests.overall():
             from parity.report.text import printable
@@ -97,7 +98,7 @@ def _conclude(report: Report) -> None:
         pytest.fail(str(report), pytrace=False)
     if case.verdict == "known" or case.differs:
         pytest.xfail(one_line(case.excuse or "unchanged since the baseline"))
-    if not case.compared:
+    if not case.met_glmnet:
         pytest.skip(one_line(case.excuse or case.message))
 
 

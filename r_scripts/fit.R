@@ -44,24 +44,6 @@ sparse_matrix <- function(data, indices, indptr, shape) {
 
 # Convergence --------------------------------------------------------------------------------------
 
-# glmnet's error shrinks as the square root of thresh. At too small a value rounding can keep it
-# from ever stopping, so a fit that runs out of passes is tried again with the next settings.
-tight_attempts <- function(x, y, args) {
-  attempts <- function(thresh, maxit) Map(list, thresh = thresh, maxit = maxit)
-  name <- if (is.character(args$family)) args$family else args$family$family
-  if (name %in% c("gaussian", "mgaussian")) {
-    # The family object measures thresh in the units of y², where the others make it relative.
-    unit <- if (is.character(args$family)) 1 else mean((y - args$intercept * mean(y))^2)
-    thresh <- c(1e-28, 1e-24) * if (unit > 0) min(unit, 1) else 1
-    return(attempts(thresh, c(round(min(2e7, max(1e6, 4e9 / prod(dim(x))))), 1e7)))
-  }
-  # At lambda 0, version 5's Cox fit is exact by 1e-16, and below that it never stops.
-  if (name == "cox" && IS_5 && (args$relax || any(args[["lambda"]] == 0))) {
-    return(attempts(c(1e-16, 1e-14), c(2e5, 1e6)))
-  }
-  attempts(c(1e-24, 1e-20, 1e-16), c(5e5, 1e6, 1e6))
-}
-
 # Evaluate `code`, and return its value or error message with the warnings that it gave.
 observed <- function(code) {
   warnings <- character()
@@ -94,42 +76,22 @@ with_defaults <- function(package, name, defaults, code) {
   code
 }
 
-run <- function(fitter, x, y, args, convergence) {
+# `control` is one of the settings in parity/oracle/convergence.py, or NULL for glmnet's defaults.
+run <- function(fitter, x, y, args, control) {
   glmnet.control(factory = TRUE)
-  # Probabilities below pmin count as 0, which near separation moves coefficients by 1e-5.
-  if (length(convergence)) glmnet.control(pmin = 1e-15)
-  # Family objects, and version 4's harder Cox models, reweight in a loop outside `thresh`. It ends
-  # when the objective stops changing, or else after a given number of `rounds`.
-  if (!is.null(args$rounds)) {
-    glmnet.control(epsnr = 0, mxitnr = args$rounds)
-    args$rounds <- NULL
-  } else if (length(convergence)) {
-    glmnet.control(epsnr = 1e-15, mxitnr = 200)
-  }
-  args <- c(args, convergence)
+  own <- names(control) %in% CONTROLLED
+  if (length(control)) do.call(glmnet.control, control[!own])
+  args <- c(args, control[own])
   if (IS_5) {
     moved <- names(args) %in% CONTROLLED
     args <- c(args[!moved], list(control = args[moved]))
   }
   fit <- function() observed(do.call(fitter, c(list(x = x, y = y), args)))
-  if (!length(convergence) || is.character(args$family)) {
+  if (is.null(control) || is.character(args$family)) {
     return(fit())
   }
   # A family object takes lambda max from a glm fit of the null model, which can stop 1e-5 short.
   with_defaults("stats", "glm.control", list(epsilon = 1e-15, maxit = 100), fit())
-}
-
-# The first attempt that converges. If none does, the tightest, whose finished lambdas are the best.
-converged <- function(fitter, x, y, args, tight) {
-  tightest <- NULL
-  for (convergence in if (tight) tight_attempts(x, y, args) else list(list())) {
-    outcome <- c(run(fitter, x, y, args, convergence), loosened = !is.null(tightest))
-    if (!outcome$out_of_passes) {
-      return(outcome)
-    }
-    if (is.null(tightest)) tightest <- outcome
-  }
-  tightest
 }
 
 # Fits ---------------------------------------------------------------------------------------------
@@ -142,8 +104,8 @@ by_lambda <- function(coefs) {
   simplify2array(lapply(coefs, by_lambda), except = NULL)
 }
 
-fit_glmnet <- function(x, y, args, tight) {
-  outcome <- converged(glmnet, x, y, args, tight)
+fit_glmnet <- function(x, y, args, control) {
+  outcome <- run(glmnet, x, y, args, control)
   fit <- outcome$value
   if (is.null(fit)) {
     return(outcome)
@@ -151,7 +113,7 @@ fit_glmnet <- function(x, y, args, tight) {
   if (is.null(args[["lambda"]]) && length(fit$lambda) <= 2 && is.finite(fit$lambda[1])) {
     three <- list(nlambda = 3, lambda.min.ratio = 0.99, dfmax = NULL, pmax = NULL)
     longer <- modifyList(args, three)
-    first <- converged(glmnet, x, y, longer, tight)$value$lambda[1]
+    first <- run(glmnet, x, y, longer, control)$value$lambda[1]
     if (isTRUE(first > 1e35)) first <- NaN # the longer path broke off too
     if (!isTRUE(fit$lambda[1] < 2 * first)) { # the label is 9.9e35 times the scale of y
       fit$lambda[1] <- first
@@ -187,15 +149,15 @@ predict_at <- function(fit, x, s, type, offset) {
 
 CHOSEN <- c("lambda.min", "lambda.1se", "gamma.min", "gamma.1se")
 
-cv_glmnet <- function(x, y, args, tight) {
-  if (tight && identical(args$cox.ties, "efron")) {
+cv_glmnet <- function(x, y, args, control) {
+  if (length(control) && identical(args$cox.ties, "efron")) {
     efron <- list(cox.ties = "efron")
     outcome <- with_defaults(
-      "glmnet", "coxnet.deviance", efron, converged(cv.glmnet, x, y, args, tight)
+      "glmnet", "coxnet.deviance", efron, run(cv.glmnet, x, y, args, control)
     )
     outcome$notes <- "cv.glmnet scores Efron fits by Breslow's deviance, so it was given Efron's"
   } else {
-    outcome <- converged(cv.glmnet, x, y, args, tight)
+    outcome <- run(cv.glmnet, x, y, args, control)
   }
   cv <- outcome$value
   outcome$value <- NULL

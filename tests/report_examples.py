@@ -18,7 +18,7 @@ HOSTILE = [
     "`" * 90 + " @someone",
     "\n::error::no\r::warning::no ##[error]no \x1b[2J\x00\x0b\ufffe\u202e ]]> [[ATTACHMENT|/x]]",
 ]
-_FIXED = {"verdict", "change", "source", "loose"}  # fields whose words are from a fixed list
+_FIXED = {"verdict", "change", "source", "loose", "precision"}  # words from a fixed list
 
 
 def solver(faults):

@@ -45,7 +45,9 @@ def checkout(tmp_path_factory):
 def test_a_wheel_runs_read_only_with_no_home_in_another_locale(checkout, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, checkout)
     site = tmp_path / "my pâckages"
-    install(next(tmp_path.glob("*.whl")), site)
+    wheel = next(tmp_path.glob("*.whl"))
+    assert wheel.stat().st_size < 10_000_000
+    install(wheel, site)
     # A file in a folder's place cannot be written to even by root.
     for cache in list(site.rglob("__pycache__")):
         shutil.rmtree(cache)

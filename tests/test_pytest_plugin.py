@@ -88,3 +88,8 @@ def test_a_run_that_does_not_use_it_imports_nothing_heavy(run):
 def test_selecting_only_unsupported_cases_is_no_pass(run, arguments):
     done = run(IMPORTS + "test_parity = parity_tests(ridge, k='warpbreaks')", *arguments)
     assert done.returncode == 1 and "test_parity: nothing was compared" in done.stdout, done.stdout
+
+
+def test_selecting_overall_alone_compares_nothing(run):
+    done = run(IMPORTS + "test_parity = parity_tests(wrong)", "-k", "candi or overall")
+    assert done.returncode == 1 and "nothing was compared" in done.stdout

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from parity.errors import InputError
 from parity.model.arrays import Array, is_sparse
 from parity.model.problem import Problem
 from parity.model.queries import Queries
@@ -29,14 +30,21 @@ class Answer:
     notes: tuple[str, ...] = ()
     #: Set where the implementation itself says that it failed, as glmnet does through jerr.
     failure: str | None = None
+    #: Why it gave no relaxed fit or CV scores, where it declined those after fitting.
+    declined: str | None = None
+    #: glmnet's `thresh`, where a tight one was out of reach.
+    thresh: float | None = None
 
     @classmethod
     def from_reply(cls, reply: dict[str, Any]) -> "Answer":
+        if "misnamed" in reply:
+            raise InputError(_storable(reply["misnamed"]))
         if "unsupported" in reply:
             raise Unsupported(_storable(reply["unsupported"]))
         if "error" in reply:
             raise CandidateError(_storable(reply["error"]))
-        return cls(reply["arrays"], tuple(map(_storable, reply["notes"])), reply["failure"])
+        notes, declined = tuple(map(_storable, reply["notes"])), reply.get("declined")
+        return cls(reply["arrays"], notes, reply["failure"], declined and _storable(declined))
 
     @property
     def lambdas(self) -> Array:

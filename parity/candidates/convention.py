@@ -1,17 +1,19 @@
 """The calling convention: how any implementation is called, and how its result is read.
 
 A request holds `x`, `y`, every option under `options`, the names of those not at their default
-under `needs`, and `queries`. A reply holds `arrays` and `notes`, or `unsupported`, or `error`.
-This runs in the candidate's interpreter, so it assumes Python 3.9 and NumPy alone.
+under `needs`, and `queries`. A reply holds `arrays` and `notes`, or `unsupported`, `misnamed` or
+`error`. This runs in the candidate's interpreter, so it assumes Python 3.9 and NumPy alone.
 """
 
 from __future__ import annotations
 
 import copy
+import difflib
 import inspect
 import traceback
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -27,13 +29,17 @@ _CV_RESULTS = ("cvm", "cvsd", "lambda_min", "lambda_1se")
 RELAXED = {"gamma_0": 0.0, "gamma_0.25": 0.25}
 
 
+class Misnamed(Exception):
+    """A parameter is nearly an option's name, so its cases would go unchecked."""
+
+
 def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     """Answer a request. `fit` sees copies, so nothing it does to them reaches another case."""
     handed: list[tuple[str, Any, Any]] = []
     results = []
 
     def run(function: Function, options: dict[str, Any], needs: list[str]) -> Any:
-        taken = select(_parameters(function), options, needs)
+        taken = select(_parameters(function, frozenset(options)), options, needs)
         given = {"x": request["x"], "y": request["y"], **taken}
         own = {name: copy.copy(value) for name, value in given.items()}
         own["x"] = as_matrix(request["x"])
@@ -45,9 +51,11 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", DeprecationWarning)
-            arrays = _collect(fit, run, request)
+            arrays, declined = _collect(fit, run, request)
+    except Misnamed as error:
+        return {"misnamed": str(error)}
     except NotImplementedError as error:
-        return {"unsupported": str(error) or "it raised NotImplementedError"}
+        return {"unsupported": _reason(error)}
     except (Exception, SystemExit) as error:
         return {"error": describe_error(error)}
     notes = [f"warning: {warning.message}" for warning in caught]
@@ -58,6 +66,7 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
         "arrays": arrays,
         "notes": [note[:500] for note in dict.fromkeys(notes)],
         "failure": _failure(results[-1]),
+        "declined": declined,
     }
 
 
@@ -73,16 +82,28 @@ def select(
     return {name: value for name, value in options.items() if name in named}
 
 
-def _parameters(function: Function) -> frozenset[str] | None:
-    """The names in the signature, or None for **kwargs."""
-    read = _cached_signature if inspect.isfunction(function) else inspect.signature
-    parameters = read(function).parameters
+def _parameters(function: Function, options: frozenset[str]) -> frozenset[str] | None:
+    """The names in the signature, or None for **kwargs. Raises Misnamed."""
+    read = _cached_parameters if inspect.isfunction(function) else _read_parameters
+    return read(function, options)
+
+
+def _read_parameters(function: Function, options: frozenset[str]) -> frozenset[str] | None:
+    parameters = inspect.signature(function).parameters
     if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         return None
+    absent = {option.replace("_", ""): option for option in options.difference(parameters)}
+    for name in (name for name in list(parameters)[2:] if name not in options):
+        for close in difflib.get_close_matches(name.replace("_", "").lower(), absent, 1, 0.8):
+            raise Misnamed(
+                f"the function takes {name!r}, but the option is called {absent[close]!r}, so the "
+                "cases that set it would not be checked. Rename the parameter; if it means "
+                "something else, give it a less similar name"
+            )
     return frozenset(parameters)
 
 
-_cached_signature = lru_cache(maxsize=8)(inspect.signature)
+_cached_parameters = lru_cache(maxsize=8)(_read_parameters)
 
 
 def as_matrix(x: Any) -> Any:
@@ -104,7 +125,10 @@ def describe_error(error: BaseException) -> str:
     return f"{text} ({frames[-1].filename.rpartition('/')[2]}, line {frames[-1].lineno})"
 
 
-def _collect(fit: Function, run: Function, request: dict[str, Any]) -> dict[str, Any]:
+def _collect(
+    fit: Function, run: Function, request: dict[str, Any]
+) -> tuple[dict[str, Any], str | None]:
+    """The arrays, and why a relaxed fit or CV was declined. What was returned is always kept."""
     cv = _offered(fit, "cv") if request["queries"]["cv"] else None
     result = run(fit, request["options"], request["needs"])
     if isinstance(result, (tuple, list)) and not hasattr(result, "coefs") and len(result) == 2:
@@ -116,35 +140,51 @@ def _collect(fit: Function, run: Function, request: dict[str, Any]) -> dict[str,
             "or an object with those attributes"
         )
     found.update({name: _field(result, name) for name in ("lambdas", "dev_ratio", "df")})
+    declined = None
     if _failure(result) is None:
-        found.update(_query(result, cv, run, request))
-    return {name: _floats(name, v) for name, v in found.items() if v is not None}
+        found.update(_look_ups(result, request))
+        try:
+            found.update(_further_fits(result, cv, run, request))
+        except NotImplementedError as error:
+            declined = _reason(error)
+    return {name: _floats(name, v) for name, v in found.items() if v is not None}, declined
 
 
-def _query(result: Any, cv: Any, run: Function, request: dict[str, Any]) -> dict[str, Any]:
+def _look_ups(result: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Interpolation and predictions, as far as the result offers them."""
     queries, found = request["queries"], {}
-    if queries["s"] is not None and (interpolate := _field(result, "interpolate")):
-        found["interpolated"] = interpolate(queries["s"].copy())
-    for kind in queries["predict"] if _field(result, "predict") else ():
-        found[kind] = _predict(result, kind, request)
+    if queries["s"] is not None:
+        with suppress(NotImplementedError):
+            found["interpolated"] = _offered(result, "interpolate")(queries["s"].copy())
+    for kind in queries["predict"]:
+        with suppress(NotImplementedError):
+            found[kind] = _predict(result, kind, request)
+    return found
+
+
+def _further_fits(
+    result: Any, cv: Any, run: Function, request: dict[str, Any]
+) -> Iterator[tuple[str, Any]]:
     options = request["options"]
     if options["relax"]:
         interpolate, s = _offered(result, "interpolate"), _lambdas(result, options)
-        found.update({name: interpolate(s.copy(), gamma=g) for name, g in RELAXED.items()})
+        yield from ((name, interpolate(s.copy(), gamma=g)) for name, g in RELAXED.items())
     if cv:
-        folds = queries["cv"]
+        folds = request["queries"]["cv"]
         scores = run(cv, {**options, **folds["options"]}, request["needs"] + folds["needs"])
         if _failure(scores) is None:
-            found.update(_scores(scores, options["relax"]))
-    return found
+            yield from _scores(scores, options["relax"])
 
 
-def _scores(scores: Any, relax: bool) -> dict[str, Any]:
-    found = {name: _offered(scores, name) for name in _CV_RESULTS}
-    found["cv_lambdas"] = _offered(scores, "lambdas")
+def _scores(scores: Any, relax: bool) -> Iterator[tuple[str, Any]]:
+    yield "cv_lambdas", _offered(scores, "lambdas")
+    yield from ((name, _offered(scores, name)) for name in _CV_RESULTS)
     for name in (*_CV_RESULTS, "gamma_min", "gamma_1se") if relax else ():
-        found[f"relaxed_{name}"] = _offered(_offered(scores, "relaxed"), name)
-    return found
+        yield f"relaxed_{name}", _offered(_offered(scores, "relaxed"), name)
+
+
+def _reason(error: NotImplementedError) -> str:
+    return str(error) or "it raised NotImplementedError"
 
 
 def _failure(result: Any) -> str | None:
@@ -161,13 +201,15 @@ def _predict(result: Any, kind: str, request: dict[str, Any]) -> Any:
     """Predictions with the lambda axis first."""
     rows, options = slice(PREDICTED_ROWS), request["options"]
     offset = {} if options["offset"] is None else {"offset": options["offset"][rows].copy()}
-    predict, s = _field(result, "predict"), _lambdas(result, options)
+    predict, s = _offered(result, "predict"), _lambdas(result, options)
     predicted = predict(as_matrix(request["x"])[rows], s, type=kind, **offset)
     return np.moveaxis(np.asarray(predicted), -1, 0)
 
 
 def _field(result: Any, name: str) -> Any:
-    return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+    with suppress(NotImplementedError):  # from a property
+        return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+    return None
 
 
 def _offered(owner: Any, name: str) -> Any:
@@ -187,6 +229,6 @@ def _floats(name: str, value: Any) -> Any:
 
 
 def _changed(given: Any, own: Any) -> bool:
-    if isinstance(given, dict):
+    if hasattr(own, "indptr"):
         return not np.array_equal(given["data"], own.data)
     return isinstance(given, np.ndarray) and given.tobytes() != own.tobytes()

@@ -139,5 +139,8 @@ class Worker(ChildHost):
         self.versions = hello["versions"]
 
     def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
-        child.send(wire.encode(request(problem, queries)), self.timeout)
+        child.send(wire.encode(self._request(problem, queries)), self.timeout)
         return wire.decode(child.read)
+
+    def _request(self, problem: Problem, queries: Queries) -> dict[str, Any]:
+        return request(problem, queries)

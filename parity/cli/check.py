@@ -6,7 +6,8 @@ import typer
 
 from parity.cli import run_options as options
 from parity.cli.data_options import DataOptions
-from parity.cli.output import Outputs, progress
+from parity.cli.output import Outputs
+from parity.cli.progress import LIVE_CASE, progress
 from parity.errors import InputError
 
 
@@ -19,6 +20,7 @@ def check(
     glmnet: options.Glmnet = None,
     oracle_timeout: options.OracleTimeout = None,
     tolerance: options.Tolerance = None,
+    precision: options.Precision = None,
     k: Annotated[
         str | None,
         typer.Option("-k", metavar="SELECTOR", help='Cases to run, such as "candy and alpha:0.5".'),
@@ -43,6 +45,7 @@ def check(
         python=python,
         timeout=timeout,
         tolerance=tolerance,
+        precision=precision,
         oracle=oracle,
         oracle_timeout=oracle_timeout,
         glmnet=glmnet,
@@ -51,16 +54,16 @@ def check(
         k=k,
         shard=shard,
     )
-    if not (arguments := table.arguments()):
-        plan = Plan(settings, None, suites or [])
-    elif suites:
+    arguments = table.arguments()
+    if arguments and suites:
         raise InputError("give suites or --data with its options, not both")
-    else:
-        table.protect(outputs.json, outputs.markdown, outputs.html, outputs.junit)
-        cases = sweep(
-            table.read(), table.alpha, table.lambdas, table.standardize, **table.unswept()
-        )
-        plan = Plan(settings, cases, arguments)
-    with progress("Checking") as update:
+    with progress("Checking", guess=LIVE_CASE) as update:
+        if arguments:
+            table.protect(outputs.json, outputs.markdown, outputs.html, outputs.junit)
+            swept = table.alpha, table.lambdas, table.standardize
+            plan = Plan(settings, sweep(table.read(), *swept, **table.unswept()), arguments)
+        else:
+            plan = Plan(settings, None, suites or [])
+        update(0, len(plan.cases))
         report = run(plan, outputs.detail, update, may_fork=True)
     outputs.finish(report)

@@ -8,6 +8,7 @@ from typer import Option
 from parity.cli import run_options as options
 from parity.cli.data_options import DataOptions
 from parity.cli.output import Outputs
+from parity.cli.progress import LIVE_CASE, progress
 
 
 def explain(
@@ -18,6 +19,7 @@ def explain(
     glmnet: options.Glmnet = None,
     oracle_timeout: options.OracleTimeout = None,
     tolerance: options.Tolerance = None,
+    precision: options.Precision = None,
     *,
     table: DataOptions,
     outputs: Outputs,
@@ -32,8 +34,13 @@ def explain(
     files = (outputs.json, outputs.markdown, outputs.html, outputs.junit)
     table.protect(*files)
     DataOptions(data=coef).protect(*files)
-    given = {"coef": coef, "tolerance": tolerance, "glmnet": glmnet}
+    given = {"coef": coef, "tolerance": tolerance, "precision": precision, "glmnet": glmnet}
     flags = [word for name, v in given.items() if v is not None for word in (f"--{name}", str(v))]
-    settings = Settings(tolerance=tolerance, glmnet=glmnet, oracle_timeout=oracle_timeout)
+    settings = Settings(
+        tolerance=tolerance, precision=precision, glmnet=glmnet, oracle_timeout=oracle_timeout
+    )
     fit, arguments = table.fit_options(), [*table.arguments(), *flags]
-    outputs.finish(explain_dataset(coef, table.read(), fit, settings, outputs.detail, arguments))
+    with progress("Explaining", unit=None, guess=LIVE_CASE) as update:
+        dataset = table.read()
+        report = explain_dataset(coef, dataset, fit, settings, outputs.detail, arguments, update)
+    outputs.finish(report)

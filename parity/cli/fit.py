@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from parity.cli.data_options import DataOptions
+from parity.cli.progress import progress
 from parity.files import write_atomic
 from parity.report.text import printable
 
@@ -26,7 +27,8 @@ def fit(
 
     table.protect(out)
     options = table.fit_options()
-    text = coef_csv(solve(table.read().problem(**options)))
+    with progress("Fitting", unit=None):
+        text = coef_csv(solve(table.read().problem(**options)))
     if out is not None:
         write_atomic(out, text)
     elif sys.stdout.isatty():

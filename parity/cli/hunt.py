@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from parity.cli import run_options as options
-from parity.cli.output import Outputs, progress
+from parity.cli.output import Outputs
+from parity.cli.progress import progress
 
 
 def hunt(
@@ -29,6 +30,7 @@ def hunt(
     python: options.Python = None,
     timeout: options.Timeout = None,
     tolerance: options.Tolerance = None,
+    precision: options.Precision = None,
     glmnet: options.Glmnet = None,
     oracle_timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="glmnet's time per problem. Default: 10.")
@@ -42,7 +44,7 @@ def hunt(
     """Search random problems for a discrepancy with glmnet, and shrink it."""
     from parity.workflows.hunt import run
 
-    with progress("Problems" if cases else "Seconds") as update:
+    with progress("Hunting", "problems" if cases else None, guess=seconds or 30) as update:
         found = run.hunt(
             impl,
             family=family or (),
@@ -54,6 +56,7 @@ def hunt(
             python=python,
             timeout=timeout,
             tolerance=tolerance,
+            precision=precision,
             glmnet=glmnet,
             oracle_timeout=oracle_timeout,
             jobs=jobs,

@@ -1,10 +1,5 @@
-"""What commands show while they run, and how they end."""
+"""How commands end: their report, its files and the exit status."""
 
-import sys
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -15,36 +10,7 @@ from typer import Option
 if TYPE_CHECKING:
     from parity.report.model import Report
 
-_QUIET_FOR, _LOG_EVERY = 1.0, 10.0  # seconds
 _VERBOSE_TERMS = 60
-
-
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Progress on stderr, once a run has proved long: a bar on a terminal, else a line at times."""
-    terminal, lock = sys.stderr.isatty(), threading.Lock()
-    due = time.monotonic() + (_QUIET_FOR if terminal else _LOG_EVERY)
-    bar: Any = None
-
-    def update(done: int, total: int) -> None:
-        nonlocal due, bar
-        if time.monotonic() < due:
-            return
-        with lock:
-            if not terminal:
-                due = time.monotonic() + _LOG_EVERY
-                print(f"{label}: {done:,} of {total:,}", file=sys.stderr)
-                return
-            if bar is None:
-                from rich.console import Console
-                from rich.progress import Progress
-
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                bar.add_task(label, total=total)
-            bar.update(bar.task_ids[0], completed=done)
-
-    with ExitStack() as stack:
-        yield update
 
 
 def _file(text: str) -> Any:

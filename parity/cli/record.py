@@ -1,7 +1,7 @@
 """parity record"""
 
 from parity.cli import run_options as options
-from parity.cli.output import progress
+from parity.cli.progress import progress
 from parity.report.text import printable
 
 

@@ -35,6 +35,10 @@ Glmnet = Annotated[
 Tolerance = Annotated[
     float | None, Option(help="The largest difference that passes, free of units. Default: 1e-6.")
 ]
+Precision = Annotated[
+    Literal["exact", "glmnet"] | None,
+    Option(help="With glmnet, a fit as loose as default glmnet's passes too. Default: exact."),
+]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, help="Cases at once. Default: your cores, up to 4.")
 ]

@@ -8,6 +8,7 @@ import typer
 
 from parity.cli import run_options as options
 from parity.cli.data_options import DataOptions
+from parity.cli.progress import progress
 from parity.files import write_atomic
 from parity.oracle.environments import DEFAULT_VERSION
 
@@ -39,7 +40,8 @@ def study(
     names_data = replace(table, alpha=None, lambdas=None, standardize=None, intercept=None)
     dataset = table.read() if names_data.arguments() else None
     version = glmnet or DEFAULT_VERSION
-    found = study(dataset, version, table.alpha or [], table.lambdas or [], tidymodels, **fit)
+    with progress("Studying", unit=None):
+        found = study(dataset, version, table.alpha or [], table.lambdas or [], tidymodels, **fit)
     if html:
         from parity.report.study_page import render
 

@@ -1,5 +1,6 @@
 """How each case moved since an earlier report."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
@@ -9,6 +10,10 @@ from parity.compare.result import CaseResult, Change
 
 #: A failure is worse once it has grown by this factor, plus the tolerance, at any lambda.
 GROWTH = 1.01
+_PARTICULARS = re.compile(
+    r"(?s) \([^(]*, line \d+\)$|; its last output: .*"
+    r"|'[^']*'|0x[0-9a-f]+|[-+]?\d[\d.,]*(e[-+]?\d+)?"
+)
 
 
 class Baseline(Struct, frozen=True):
@@ -58,9 +63,18 @@ def _worse(now: CaseResult, before: CaseResult, tolerance: float) -> bool:
     """A failure of another kind counts as worse: the baseline never accepted it."""
     if now.verdict != before.verdict or len(now.diffs) != len(before.diffs):
         return True
-    if (now.max_diff is None) != (before.max_diff is None):
+    if now.max_diff is None:
+        return before.max_diff is not None or _kind(now.message) != _kind(before.message)
+    if before.differing and not set(now.differing) <= set(before.differing):
         return True
-    sizes = [(now.max_diff or 0, before.max_diff or 0), *zip(now.diffs, before.diffs, strict=True)]
+    sizes = list(zip(now.diffs, before.diffs, strict=True))
+    sizes += [] if before.max_diff is None else [(now.max_diff, before.max_diff)]
     if now.other_diffs and before.other_diffs is not None:  # the first release stored none
         sizes += [(size, before.other_diffs.get(name, 0)) for name, size in now.other_diffs.items()]
     return any(new > old * GROWTH + tolerance for new, old in sizes)
+
+
+def _kind(message: str) -> str:
+    """An error's message without what may differ between runs: its place, the process's output,
+    quoted text and numbers."""
+    return _PARTICULARS.sub("", message)

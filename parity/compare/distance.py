@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from parity.compare.result import Distance, storable
 from parity.compare.solution import Solution
 from parity.model.arrays import Array, Mask
 from parity.model.certificate import intercept_rounding
 from parity.model.columns import column
+from parity.model.error_bound import FLAT
 from parity.model.problem import Problem
-
-# A direction that x shrinks by this much has a curvature below double precision.
-_FLAT = 1e-8
 
 
 def coefficient_units(problem: Problem) -> Array:
@@ -43,6 +42,21 @@ def prediction_differences(problem: Problem, ours: Solution, theirs: Solution) -
     return (np.sqrt(np.square(change) @ family.w) / family.eta_unit).max(axis=1)
 
 
+def distance(problem: Problem, ours: Solution, optimum: Solution) -> Distance:
+    """How far some points are from the optimum at worst, or from the nearest one of several."""
+    table = differences(problem, ours, optimum).reshape(len(ours), problem.k, -1)
+    largest, slopes = table[..., 0].max(), table[..., 1:].max(axis=(1, 2))
+    for i in np.argsort(-slopes):
+        if slopes[i] <= largest:
+            break
+        pair = ours[i : i + 1], optimum[i : i + 1]
+        flat = np.isfinite(slopes[i]) and _may_be_flat(problem, *pair).any()
+        largest = max(largest, min(slopes[i], _visible(problem, *pair) if flat else np.inf))
+    with np.errstate(all="ignore"):
+        predictions = prediction_differences(problem, ours, optimum).max()
+    return Distance(storable(largest), storable(predictions))
+
+
 def equivalent(problem: Problem, ours: Solution, theirs: Solution, tolerance: float) -> bool:
     """Whether two solutions at one lambda differ only in a direction that the objective is flat in.
 
@@ -50,20 +64,33 @@ def equivalent(problem: Problem, ours: Solution, theirs: Solution, tolerance: fl
     optimum has those too. What is left after the flat part is removed must be within tolerance.
     """
     penalty, family, strength = problem.penalty, problem.family, theirs.lambdas[0]
-    used = (ours.coefs[0] != 0) | (theirs.coefs[0] != 0)
-    flat = used & (strength * penalty.l2 == 0) & (penalty.lower < penalty.upper)
+    flat = _may_be_flat(problem, ours, theirs)
     if not flat.any() or prediction_differences(problem, ours, theirs)[0] > tolerance:
         return False
+    used = (ours.coefs[0] != 0) | (theirs.coefs[0] != 0)
     units = coefficient_units(problem)
     slack = tolerance * np.sum(used * penalty.l1 / units / np.reshape(family.penalty_unit, (-1, 1)))
     costs = penalty.per_lambda(family, np.concatenate([ours.coefs, theirs.coefs]))
     if strength > 0 and abs(costs[0] - costs[1]) > slack:
         return False
+    return _visible(problem, ours, theirs) <= tolerance
+
+
+def _may_be_flat(problem: Problem, ours: Solution, theirs: Solution) -> Mask:
+    """The coefficients in use at one lambda that no ridge term holds, (K, p)."""
+    penalty, used = problem.penalty, (ours.coefs[0] != 0) | (theirs.coefs[0] != 0)
+    return used & (theirs.lambdas[0] * penalty.l2 == 0) & (penalty.lower < penalty.upper)
+
+
+def _visible(problem: Problem, ours: Solution, theirs: Solution) -> float:
+    """The largest difference in a slope at one lambda, less the moves that the loss cannot see."""
+    flat = _may_be_flat(problem, ours, theirs)
     change = (ours.coefs[0] - theirs.coefs[0]) * problem.spread
     # The group penalty is curved along a shift across the classes, which the loss cannot see.
-    visible = _visible_directions(problem, flat, family.grouped * strength * penalty.l1 > 0)
+    curved = problem.family.grouped * theirs.lambdas[0] * problem.penalty.l1 > 0
+    visible = _visible_directions(problem, flat, curved)
     change[flat] = visible @ (visible.T @ change[flat])
-    return bool(np.max(np.abs(change) / problem.spread * units) <= tolerance)
+    return float(np.max(np.abs(change) / problem.spread * coefficient_units(problem)))
 
 
 def dependent(problem: Problem, columns: Mask) -> bool:
@@ -83,4 +110,4 @@ def _visible_directions(problem: Problem, flat: Mask, curved: Mask) -> Array:
     effects[free] = problem.family.identified(effects[free])
     effects *= np.sqrt(problem.family.w)
     basis, sizes, _ = np.linalg.svd(effects.reshape(len(columns), -1), full_matrices=False)
-    return basis[:, sizes > _FLAT]
+    return basis[:, sizes > FLAT]

@@ -12,6 +12,7 @@ import numpy as np
 from parity.candidates.answer import Answer, CandidateError
 from parity.candidates.hosts import InProcess
 from parity.compare.solution import Solution
+from parity.model.arrays import Array
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
 from parity.model.queries import Queries
@@ -22,6 +23,7 @@ from parity.solver.solve import solve
 
 def implied(problem: Problem, queries: Queries, own: Solution) -> Answer:
     """Raises CandidateError if the solver finds no answer to hold the candidate to."""
+    problem = problem.with_options()  # its classes become codes, as a candidate's are
 
     def fit(*_: Any, **__: Any) -> CoefPath:
         return _path(problem, queries, own)
@@ -37,19 +39,28 @@ def implied(problem: Problem, queries: Queries, own: Solution) -> Answer:
         raise CandidateError(f"its further quantities cannot be confirmed: {error}") from None
 
 
-def _path(problem: Problem, queries: Queries, own: Solution) -> CoefPath:
-    options, zero = problem.options, np.zeros(problem.p)
-    null = solve(
-        replace(
-            problem,
-            options=replace(options, lambdas=np.ones(1), relax=False),
-            penalty=replace(problem.penalty, lower=zero, upper=zero),
-        )
-    )
+def dev_ratios(problem: Problem, points: Solution) -> Array:
+    """The share of the null deviance that each point explains."""
+    return _explained(problem, points, _null_fit(problem))
+
+
+def _null_fit(problem: Problem) -> CoefPath:
+    zero = np.zeros(problem.p)
+    options = replace(problem.options, lambdas=np.ones(1), relax=False)
+    penalty = replace(problem.penalty, lower=zero, upper=zero)
+    return solve(replace(problem, options=options, penalty=penalty))
+
+
+def _explained(problem: Problem, points: Solution, null: CoefPath) -> Array:
     loss, baseline = (
         problem.family.loss(problem.eta(*side))
-        for side in ((own.intercepts, own.coefs), problem.stack(null.intercepts, null.coefs))
+        for side in ((points.intercepts, points.coefs), problem.stack(null.intercepts, null.coefs))
     )
+    return 1 - loss / baseline
+
+
+def _path(problem: Problem, queries: Queries, own: Solution) -> CoefPath:
+    options, null = problem.options, _null_fit(problem)
     intercepts, coefs = problem.unstack(own.intercepts, own.coefs)
     return replace(
         # Only these two read more of a path than is set here: its refits and its first knot.
@@ -57,6 +68,6 @@ def _path(problem: Problem, queries: Queries, own: Solution) -> CoefPath:
         lambdas=own.lambdas if options.lambdas is None else options.lambdas[: len(own)],
         intercepts=intercepts,
         coefs=coefs,
-        dev_ratio=1 - loss / baseline,
+        dev_ratio=_explained(problem, own, null),
         df=own.coefs.any(axis=1).sum(axis=1),
     )

@@ -6,26 +6,56 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from parity.compare.causes.catalogue import FORMS
+from parity.compare.causes.choice import choose
+from parity.compare.quantities import QUANTITIES
 from parity.compare.result import CaseResult
 from parity.compare.selector import select
+
+_Text = Annotated[str, Meta(pattern=r"\S")]
+_Texts = Annotated[list[str], Meta(min_length=1)]
+QUANTITY_NAMES = ("coefs", "lambda", "path length", "constraints", *QUANTITIES)
 
 
 class Known(Struct, frozen=True, forbid_unknown_fields=True):
     """An entry as the user writes it."""
 
     select: str
-    reason: Annotated[str, Meta(pattern=r"\S")]
+    reason: _Text
     #: A larger difference still fails, as does an error, which has no size.
     max_diff: Annotated[float, Meta(gt=0)] | None = None
     #: Accepts an error whose message has this text. Any other difference then needs `max_diff`.
-    error: Annotated[str, Meta(pattern=r"\S")] | None = None
+    error: _Text | None = None
+
+    #: Accepts only a difference that has these causes and no other.
+    cause: _Text | _Texts | None = None
+    #: Accepts only a difference in these quantities.
+    quantity: _Text | _Texts | None = None
+
+    def __post_init__(self) -> None:
+        for key, allowed in (("cause", cause_names()), ("quantity", QUANTITY_NAMES)):
+            for name in _listed(getattr(self, key)):
+                if name not in allowed:
+                    raise ValueError(f"{key} must be one of {', '.join(allowed)}, not {name!r}")
 
     def accepts(self, case: CaseResult) -> bool:
         if self.error is not None and case.verdict == "error":
             return self.error in case.message
-        if self.max_diff is None:
+        if self.max_diff is self.cause is self.quantity is None:
             return self.error is None
-        return case.max_diff is not None and _size(case, case.max_diff) <= self.max_diff
+        if case.max_diff is None or not self._names_all_of(case):
+            return False
+        if self.cause is not None and not _has_only(case, _listed(self.cause)):
+            return False
+        return self.max_diff is None or _size(case, _listed(self.quantity)) <= self.max_diff
+
+    def _names_all_of(self, case: CaseResult) -> bool:
+        """A cause accounts for the first quantity alone. A path's length has no size that could be
+        weighed against another difference, so `max_diff` accepts it only by itself."""
+        differing = case.differing or ["coefs"]
+        if self.quantity is not None:
+            return set(differing) <= set(_listed(self.quantity))
+        return len(differing) == 1 or (self.cause is None and "path length" not in differing)
 
 
 class KnownUse(Struct, frozen=True):
@@ -68,7 +98,25 @@ class KnownDifferences:
         ]
 
 
-def _size(case: CaseResult, first: float) -> float:
-    """The largest difference in anything, of which `first` is only the one that was reported."""
-    coefficients = case.diffs if "lambdas" in case.compared else []
-    return max([first, *coefficients, *(case.other_diffs or {}).values()])
+def _listed(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
+
+
+def cause_names() -> list[str]:
+    return sorted({form.cause for form in FORMS.values()})
+
+
+def _has_only(case: CaseResult, causes: list[str]) -> bool:
+    """By this case alone, so that no other case, and no choice of shards, can change the answer."""
+    options = choose([case.diagnosis])[0].options if case.diagnosis else ()
+    return any(set(option.causes) <= set(causes) for option in options)
+
+
+def _size(case: CaseResult, named: list[str]) -> float:
+    """The largest difference in anything, of which `max_diff` is only the one that was reported."""
+    sizes = {(case.differing or ["coefs"])[0]: case.max_diff or 0.0, **(case.other_diffs or {})}
+    if "coefs" in case.differing[1:]:  # its size is by lambda, or else in the residual
+        sizes["coefs"] = max(case.diffs, default=0.0)
+    if "path length" in named:
+        sizes.pop("path length", None)
+    return max(sizes.values(), default=0.0)

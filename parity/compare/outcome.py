@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from parity.compare.comparison import Comparison, Judgement
+from parity.compare.constraints import has_no_exact_zero
 from parity.compare.distance import coefficient_units
-from parity.compare.result import Side, TermPath, storable
-from parity.compare.solution import Solution, terms
-from parity.model.certificate import OPTIMAL, Certificate
+from parity.compare.result import AGREEING, Finished, Side, TermPath, storable
+from parity.compare.solution import Solution, scores, terms
+from parity.compare.standard import Standard
+from parity.model.certificate import Certificate
 
 #: Coefficient paths that a report keeps for a case that differs.
 KEPT_TERMS = 12
@@ -19,14 +21,11 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
     """The fields of CaseResult that describe the comparison."""
     ours, theirs = c.ours[: c.shared], c.theirs[: c.shared]
     notes = [*c.answer.notes, *(f"glmnet: {note}" for note in c.reference.answer.notes)]
-    if judgement.verdict == "match" and (kkt := c.their_scores.kkt.max()) > max(
-        c.tolerance, OPTIMAL
-    ):
-        notes.append(f"both sides agree, but away from the optimum (KKT residual {kkt:.1e})")
-    if judgement.verdict == "mismatch" and (worst := judgement.worst) and not worst.implied:
-        there = c.their_scores.kkt[c.theirs.lambdas == worst.at]
-        if there.max(initial=0) > max(c.tolerance, OPTIMAL):
-            notes.append("glmnet is not at the optimum here either, so its values are no guide")
+    if judgement.verdict == "match" and not c.standard.converged.all():
+        notes.append("the candidate has glmnet's numbers, at a lambda where glmnet is not optimal")
+    worst = judgement.worst if judgement.verdict == "mismatch" else None
+    if worst and not (worst.implied or c.standard.converged[c.theirs.lambdas == worst.at].all()):
+        notes.append("glmnet is not at the optimum here either, so its values are no guide")
     lacking = c.reference.answer.arrays.keys() - c.answer.arrays.keys() - _ALWAYS_GIVEN
     notes += [f"not compared, as the candidate does not offer it: {n}" for n in sorted(lacking)]
     return {
@@ -37,6 +36,10 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
         "excuse": judgement.excuse,
         "compared": list(judgement.compared),
         "other_diffs": judgement.other_diffs,
+        "differing": list(judgement.differing),
+        "default_glmnet": c.standard.default and c.standard.distance(c.standard.default),
+        "finished": _finished(c.standard),
+        "inexact_zeros": judgement.verdict in AGREEING and has_no_exact_zero(c),
         "source": c.reference.source,
         "candidate": _side(c, ours, c.our_scores, theirs, c.their_scores),
         "glmnet": _side(c, theirs, c.their_scores, ours, c.our_scores) if len(c.theirs) else None,
@@ -47,20 +50,29 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
     }
 
 
+def _finished(standard: Standard) -> Finished | None:
+    tightest = standard.tightest
+    if not (standard.finished.any() and (moved := standard.distance(tightest))):
+        return None
+    count = min(len(tightest.points), len(standard.points))
+    kkt = scores(standard.problem, tightest.points[:count][standard.finished[:count]]).kkt
+    return Finished(tightest.answer.thresh, storable(kkt.max(initial=0)), moved)
+
+
 def _side(
-    c: Comparison, own: Solution, scores: Certificate, other: Solution, rival: Certificate
+    c: Comparison, own: Solution, scored: Certificate, other: Solution, rival: Certificate
 ) -> Side:
     family, extra = c.problem.family, []
     with np.errstate(all="ignore"):
         excess = np.fmax.reduce(
-            scores.objective[: c.shared] - rival.objective[: c.shared], initial=0
+            scored.objective[: c.shared] - rival.objective[: c.shared], initial=0
         )
         gap = excess / np.max(np.multiply(family.eta_unit, family.residual_unit))
         if c.by_lambda.max(initial=0) > c.tolerance:
             sizeable = np.abs(own.coefs) * coefficient_units(c.problem) > c.tolerance
             columns = np.flatnonzero((sizeable & (other.coefs == 0)).any(axis=(0, 1)))
             extra = [c.problem.names[j] for j in columns]
-    return Side(storable(scores.kkt.max()), storable(gap), extra)
+    return Side(storable(scored.kkt.max()), storable(gap), extra)
 
 
 def _paths(c: Comparison, ours: Solution, theirs: Solution, count: int) -> list[TermPath]:

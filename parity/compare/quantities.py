@@ -34,6 +34,8 @@ class Paired:
     #: Everything that each side returned.
     our_answer: Answer
     their_answer: Answer
+    #: True where the candidate may be loose, so that its CV scores are its own.
+    loose: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Quantity:
     measure: Callable[[Paired, Array, Array], Array]
     #: True where the first axis is the fit's lambdas.
     by_lambda: bool = False
+    #: True where it comes from further fits, and so does not follow from the coefficients.
+    refitted: bool = False
 
 
 def relative(_: Paired | None, ours: Array, theirs: Array) -> Array:
@@ -105,15 +109,17 @@ def _standard_error(scores: str, paired: Paired, ours: Array, theirs: Array) -> 
 
 def _chosen(prefix: str, name: str, paired: Paired, ours: Array, theirs: Array) -> Array:
     """Rounding decides between tied scores. So glmnet's choice may differ where its own scores,
-    with near ties counted as ties, lead to the candidate's."""
+    with near ties counted as ties, lead to the candidate's. A loose fit may go by its own."""
     arrays = paired.their_answer.arrays
-    cvm, cvsd = np.atleast_2d(arrays[f"{prefix}cvm"], arrays[f"{prefix}cvsd"])
     # The answer does not name its measure, but glmnet's own choice shows which way is better.
     at = np.abs(arrays["cv_lambdas"] - arrays["lambda_min"]).argmin()
-    loss = cvm if arrays["cvm"][at] == arrays["cvm"].min() else -cvm
-    row, column = choose(loss, cvsd)[name.endswith("1se")]
-    tied = DEFAULT_GAMMA[row] if name.startswith("gamma") else arrays["cv_lambdas"][column]
-    return np.minimum(relative(None, ours, theirs), relative(None, ours, np.array(tied)))
+    sign = 1 if arrays["cvm"][at] == arrays["cvm"].min() else -1
+    choices: list[Array | float] = [theirs]
+    for scores in (arrays, paired.our_answer.arrays) if paired.loose else (arrays,):
+        cvm, cvsd = np.atleast_2d(scores[f"{prefix}cvm"], scores[f"{prefix}cvsd"])
+        row, column = choose(sign * cvm, cvsd)[name.endswith("1se")]
+        choices.append(DEFAULT_GAMMA[row] if name[0] == "g" else scores["cv_lambdas"][column])
+    return np.min([relative(None, ours, np.array(choice)) for choice in choices], axis=0)
 
 
 def _coefficient_table(paired: Paired, ours: Array, theirs: Array) -> Array:
@@ -133,9 +139,12 @@ QUANTITIES = {
     "class": Quantity(_class, by_lambda=True),
     "interpolated": Quantity(_coefficient_table),
     "cv_lambdas": Quantity(relative),
-    **{name: Quantity(_relaxed_table, by_lambda=True) for name in RELAXED},
-    **{f"{prefix}cvm": Quantity(relative) for prefix in ("", "relaxed_")},
-    **{f"{p}cvsd": Quantity(partial(_standard_error, f"{p}cvm")) for p in ("", "relaxed_")},
+    **{name: Quantity(_relaxed_table, by_lambda=True, refitted=True) for name in RELAXED},
+    **{f"{prefix}cvm": Quantity(relative, refitted=True) for prefix in ("", "relaxed_")},
+    **{
+        f"{prefix}cvsd": Quantity(partial(_standard_error, f"{prefix}cvm"), refitted=True)
+        for prefix in ("", "relaxed_")
+    },
     **{
         prefix + name: Quantity(partial(_chosen, prefix, name))
         for prefix, axis in (("", "lambda"), ("relaxed_", "lambda"), ("relaxed_", "gamma"))

@@ -10,7 +10,23 @@ from parity.compare.causes.explanation import Diagnosis
 from parity.data.case import Setting
 from parity.oracle.source import Source
 
-Verdict = Literal["match", "equivalent", "mismatch", "glmnet-off", "error", "unsupported", "known"]
+Verdict = Literal[
+    "match",
+    "equivalent",
+    "faithful",
+    "loose",
+    "mismatch",
+    "glmnet-off",
+    "undecided",
+    "error",
+    "unsupported",
+    "known",
+]
+#: The verdicts on which the candidate agrees with glmnet.
+AGREEING = ("match", "equivalent", "faithful", "loose")
+#: What `compared` holds where the error bound alone has judged a case.
+BY_BOUND = ("certificate",)
+Precision = Literal["exact", "glmnet"]
 Change = Literal["new", "worse", "fixed", "unchanged", "no-longer-run"]
 
 
@@ -40,6 +56,25 @@ class Side(Struct, frozen=True, omit_defaults=True):
     objective_gap: float = 0.0
     #: Terms that are zero on the other side and not on this one, at some lambda.
     extra_terms: list[str] = []
+
+
+class Distance(Struct, frozen=True):
+    """How far an answer is from the optimum at its worst lambda, free of units."""
+
+    #: The largest difference in a coefficient.
+    coefs: float
+    #: The root mean square difference in the linear predictor.
+    predictions: float
+
+
+class Finished(Struct, frozen=True):
+    """glmnet stopped short of the optimum, and its answer was finished."""
+
+    #: glmnet's `thresh`. None where it was tight, and the data are ill-conditioned.
+    thresh: float | None
+    #: glmnet's largest KKT residual before.
+    kkt: float
+    moved: Distance
 
 
 class TermPath(Struct, frozen=True):
@@ -78,6 +113,13 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     diffs: list[float] = []
     #: For a mismatch, the further quantities that differ too, and by how much.
     other_diffs: dict[str, float] | None = None
+    #: For a mismatch, every quantity that differs, with the one in `worst` first.
+    differing: list[str] = []
+    #: How far glmnet at its default convergence is from the optimum.
+    default_glmnet: Distance | None = None
+    finished: Finished | None = None
+    #: True where the lasso has zeros, and the candidate only numbers near zero.
+    inexact_zeros: bool = False
     #: The terms that differ most. Left empty for a match unless detail was asked for.
     paths: list[TermPath] = []
     notes: list[str] = []
@@ -89,4 +131,9 @@ class CaseResult(Struct, frozen=True, kw_only=True):
         """Whether the verdict is a failure, before any baseline is considered."""
         if self.verdict in ("glmnet-off", "known"):
             return self.excuse is None
-        return self.verdict in ("mismatch", "error")
+        return self.verdict in ("mismatch", "error", "undecided")
+
+    @property
+    def met_glmnet(self) -> bool:
+        """Whether it was compared with glmnet's numbers, and not only with the error bound."""
+        return bool(self.compared) and tuple(self.compared) != BY_BOUND

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from parity.candidates.answer import Answer, CandidateError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
+from parity.model.certificate import Certificate, certify
 from parity.model.problem import INTERCEPT, Problem
 
 
@@ -18,13 +19,26 @@ class Solution:
     def __len__(self) -> int:
         return len(self.lambdas)
 
-    def __getitem__(self, points: slice) -> "Solution":
+    def __getitem__(self, points: slice | Mask) -> "Solution":
         return Solution(self.lambdas[points], self.intercepts[points], self.coefs[points])
+
+    def replaced(self, where: Mask, points: "Solution") -> "Solution":
+        """With other points at some of its places."""
+        found = Solution(self.lambdas.copy(), self.intercepts.copy(), self.coefs.copy())
+        for name in ("lambdas", "intercepts", "coefs"):
+            getattr(found, name)[where] = getattr(points, name)
+        return found
 
     def table(self) -> Array:
         """(L, K·(p+1)), in the order of `terms`."""
         both = np.concatenate([self.intercepts[..., None], self.coefs], axis=2)
         return both.reshape(len(self), both.shape[1] * both.shape[2])
+
+
+def scores(problem: Problem, points: Solution) -> Certificate:
+    if not len(points):
+        return Certificate(np.empty(0), np.empty(0))
+    return certify(problem, points.lambdas, points.intercepts, points.coefs)
 
 
 def terms(problem: Problem) -> list[str]:

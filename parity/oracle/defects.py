@@ -1,6 +1,6 @@
 """The catalogue of glmnet defects. docs/glmnet-defects.md reproduces each one.
 
-An entry excuses a difference only where the candidate is certified optimal and glmnet is not.
+An entry excuses a difference only where the candidate is within tolerance of the optimum.
 """
 
 from collections.abc import Callable
@@ -38,14 +38,14 @@ class Defect:
     #: The precondition, as narrow as it can be stated.
     applies: Callable[[Problem], bool | np.bool_]
     #: The lambdas that it can reach, given the optimum (L, K, p). All the others must still match.
-    strikes: Callable[[Problem, Array], Mask] = _everywhere
+    affects: Callable[[Problem, Array], Mask] = _everywhere
     #: The signs that it has also spoilt the lambdas, the path's length and its summaries.
     symptoms: tuple[Symptom, ...] = ()
     #: The glmnet versions that have it; empty for all.
     versions: tuple[str, ...] = ()
     #: True where nothing in glmnet's answer can be compared, so that it is not asked.
     voids_answer: bool = False
-    #: True where `strikes` is given glmnet's own coefficients, since only they show the defect.
+    #: True where `affects` is given glmnet's own coefficients, since only they show the defect.
     seen_in_answer: bool = False
 
     @property

@@ -20,13 +20,14 @@ from parity.model.problem import Problem
 from parity.model.queries import Queries
 
 FORMAT = 1
+DEFAULT = "/default"
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     #: "glmnet" and "r".
     versions: dict[str, str]
-    #: By `key`.
+    #: By `key`, and those at glmnet's default convergence by `key` + DEFAULT.
     answers: dict[str, Answer]
 
 
@@ -84,10 +85,12 @@ def load(path: Path) -> Recording | None:
 
 
 def save(path: Path, recording: Recording) -> None:
-    entries, values = {}, bytearray()
+    entries: dict[str, dict[str, Any]] = {}
+    values = bytearray()
     for name, answer in sorted(recording.answers.items()):
         shapes = {field: array.shape for field, array in answer.arrays.items()}
         entries[name] = {"shapes": shapes, "notes": answer.notes, "failure": answer.failure}
+        entries[name] |= {"thresh": answer.thresh} if answer.thresh else {}
         for array in answer.arrays.values():
             values += array.astype("<f8").tobytes()
     text = json.dumps({"format": FORMAT, **recording.versions, "answers": entries}).encode()
@@ -110,5 +113,6 @@ def _unpack(index: dict[str, Any], values: Any) -> Recording:
         for field, shape in entry["shapes"].items():
             end = start + math.prod(shape)
             arrays[field], start = values[start:end].reshape(shape), end
-        answers[name] = Answer(arrays, tuple(entry["notes"]), entry["failure"])
+        notes, thresh = tuple(entry["notes"]), entry.get("thresh")
+        answers[name] = Answer(arrays, notes, entry["failure"], thresh=thresh)
     return Recording({name: index[name] for name in ("glmnet", "r")}, answers)

@@ -1,36 +1,34 @@
 """R glmnet as a candidate function. It runs in a worker, under the R environment's Python."""
 
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from parity.model.certificate import OPTIMAL, certify
-from parity.model.problem import Problem
 from parity.model.spelling import parse_family
 from parity.oracle.reformulations import Call, restated, two_columns, with_zero_column
 from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 
+OUT_OF_PASSES = "a fit ran out of passes"
+UNSETTLED = "algorithm did not converge"
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
-_OUT_OF_PASSES = "a fit ran out of passes"
-_UNSETTLED = "algorithm did not converge"
+#: The fields of a `Convergence`, or None for glmnet's defaults.
+Control = dict[str, float] | None
 
 
 class GlmnetFit:
     """A glmnet fit in the shapes of the calling convention."""
 
-    def __init__(self, x: Any, y: Any, *, tight: bool, **options: Any) -> None:
-        call = _prepared(x, y, options, tight)
+    def __init__(self, x: Any, y: Any, *, control: Control, **options: Any) -> None:
+        call = _prepared(x, y, options, control)
         self._p, self._absorbed, self._is_cox = x.shape[1], call.absorbed, _is_cox(call)
-        outcome, self.notes, self.failure = _run("fit_glmnet", call, tight)
-        #: Whether glmnet said that it could not converge as tightly as it was first asked to.
-        self.strained = outcome["loosened"][0] or any(_UNSETTLED in note for note in self.notes)
+        outcome, self.notes, self.failure = _run("fit_glmnet", call, control)
         if "error" in outcome:
             self.intercepts = self.coefs = self.lambdas = np.empty(0)
             return
         self._fit = outcome["fit"]
         if _PMAX_EXCEEDED < (jerr := int(outcome["jerr"][0])) != 0:
-            self.failure = f"jerr = {jerr}"
+            self.failure = self.failure or f"jerr = {jerr}"
         self.lambdas, self.dev_ratio, self.df = (
             to_numpy(outcome[name]) for name in ("lambdas", "dev_ratio", "df")
         )
@@ -54,46 +52,8 @@ class GlmnetFit:
         return to_numpy(call_r("predict_at", self._fit, x, s, type, offset))
 
 
-def _rounds(options: dict[str, Any]) -> tuple[int, ...]:
-    """Without a canonical link, glmnet's reweighting is slow, and its test on the objective ends it
-    1e-8 short. A fixed number of rounds does better: these are the numbers to try."""
-    spec = parse_family(options["family"])
-    canonical = spec.link in (None, "identity", "logit") or spec.name.endswith("poisson")
-    return () if canonical else (30, 200)
-
-
-def _tight_fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
-    for rounds in _rounds(options):
-        fit = GlmnetFit(x, y, tight=True, rounds=rounds, **options)
-        if not fit.failure and _is_optimal(x, y, options, fit):
-            return fit
-    fit = GlmnetFit(x, y, tight=True, **options)
-    if fit.strained and not fit.failure and not _is_optimal(x, y, options, fit):
-        fit.failure = "it did not converge tightly"
-    return fit
-
-
-def _tight_cv(x: Any, y: Any, **options: Any) -> dict[str, Any]:
-    """Scores have no certificate, so the rounds are enough once they confirm glmnet's own test."""
-    found = tested = _cv(x, y, tight=True, **options)
-    for rounds in () if tested["failure"] else _rounds(options):
-        found = _cv(x, y, tight=True, rounds=rounds, **options)
-        if found["failure"] or abs(found["cvm"].sum() / tested["cvm"].sum() - 1) < 3e-8:
-            break
-    return found
-
-
-def _is_optimal(x: Any, y: Any, options: dict[str, Any], fit: GlmnetFit) -> bool:
-    """The first point of glmnet's own path is left aside: it is not solved at its label."""
-    problem = Problem.build(x, y, **options)
-    kkt = certify(problem, fit.lambdas, *problem.stack(fit.intercepts, fit.coefs)).kkt
-    return bool((kkt[problem.options.lambdas is None :] <= OPTIMAL).all())
-
-
-def _cv(x: Any, y: Any, *, tight: bool, **options: Any) -> dict[str, Any]:
-    outcome, notes, failure = _run("cv_glmnet", _prepared(x, y, options, tight), tight)
-    if tight and outcome["loosened"][0]:
-        notes.append("a fold converged only at a looser setting, so the scores may be off")
+def _cv(x: Any, y: Any, *, control: Control, **options: Any) -> dict[str, Any]:
+    outcome, notes, failure = _run("cv_glmnet", _prepared(x, y, options, control), control)
     found: dict[str, Any] = {"notes": notes, "failure": failure}
     if "relaxed" in outcome:
         found["relaxed"] = _scores(outcome["relaxed"])
@@ -105,23 +65,25 @@ def _scores(named: Any) -> dict[str, Any]:
     return {name: v[0] if name.endswith(("_min", "_1se")) else v for name, v in scores.items()}
 
 
-def _prepared(x: Any, y: Any, options: dict[str, Any], tight: bool) -> Call:
+def _prepared(x: Any, y: Any, options: dict[str, Any], control: Control) -> Call:
     call = Call(x, y, options, _versions()["glmnet"])
-    return restated(call) if tight else two_columns(call) or call
+    return restated(call) if control else two_columns(call) or call
 
 
-def _run(function: str, call: Call, tight: bool) -> tuple[dict[str, Any], list[str], str | None]:
+def _run(
+    function: str, call: Call, control: Control
+) -> tuple[dict[str, Any], list[str], str | None]:
     """R's result, its notes and warnings, and the failure that it reported, if any."""
     arguments = _r_arguments(call)
     y = call_r("as_response", call.y, arguments["family"], call.options["strata"])
-    outcome = to_dict(call_r(function, call.x, y, arguments, tight))
+    outcome = to_dict(call_r(function, call.x, y, arguments, control))
     notes = [*call.notes, *outcome.get("notes", ())]
     # A fixed number of rounds always runs out, and glmnet always says so.
-    expected = (_UNSETTLED, "epsnr") if call.options.get("rounds") else ()
+    expected = (UNSETTLED, "epsnr") if control and not control["epsnr"] else ()
     notes += [f"warning: {w}" for w in outcome["warnings"] if not any(e in w for e in expected)]
     if "error" in outcome:
         return outcome, notes, f"it stopped with: {outcome['error'][0]}"
-    return outcome, notes, _OUT_OF_PASSES if outcome["out_of_passes"][0] else None
+    return outcome, notes, OUT_OF_PASSES if outcome["out_of_passes"][0] else None
 
 
 def _r_arguments(call: Call) -> dict[str, Any]:
@@ -147,10 +109,8 @@ def _versions() -> dict[str, str]:
     return to_dict(call_r("versions"))
 
 
-def _candidate(fit: Any, cv: Any) -> Any:
-    fit.cv, fit.versions = cv, _versions
-    return fit
+def fit(x: Any, y: Any, **options: Any) -> GlmnetFit:
+    return GlmnetFit(x, y, **options)
 
 
-tight = _candidate(_tight_fit, _tight_cv)
-default = _candidate(partial(GlmnetFit, tight=False), partial(_cv, tight=False))
+vars(fit).update(cv=_cv, versions=_versions)

@@ -1,6 +1,7 @@
 """glmnet's answer to a case, from a recording where there is one, and otherwise live."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -17,6 +18,7 @@ from parity.oracle.live import LiveGlmnet
 
 Source = Literal["recorded", "live"]
 ORACLE_TIMEOUT = 120.0
+_HANG = 3.0  # seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Reference:
     #: R died, or our call to it raised. Unlike a failure that glmnet reports, this excuses nothing.
     crashed: bool = False
     timed_out: bool = False
+    #: What glmnet returns at its default convergence. None where a recording lacks it.
+    default: Answer | None = None
 
 
 class Oracle:
@@ -50,16 +54,31 @@ class Oracle:
     ) -> Reference:
         """`origin` is the file that defined the case, beside which its recording is kept."""
         if self._source != "live" and (recording := self._recording(origin)):
-            answer = recording.answers.get(recordings.key(problem, queries))
-            if answer is not None:
-                known = defects.applicable(problem, recording.versions["glmnet"])
-                return Reference(answer, "recorded", recording.versions, known)
+            key, versions = recordings.key(problem, queries), recording.versions
+            if (answer := recording.answers.get(key)) is not None:
+                known = defects.applicable(problem, versions["glmnet"])
+                default = recording.answers.get(key + recordings.DEFAULT)
+                return Reference(answer, "recorded", versions, known, default=default)
         if self._source == "recorded":
             raise OracleUnavailable(
                 f"there is no recorded answer from glmnet {self._version} for these data and "
                 "settings. Run `parity record` on the suite, or leave out --oracle recorded."
             )
-        return self._ask(problem, queries)
+        self.live()
+        start = time.monotonic()
+        reference = self._ask(problem, queries)
+        # It is never much slower than the tighter fit, unless it hangs for want of a restatement.
+        seconds = min(_HANG + 5 * (time.monotonic() - start), self._timeout)
+        return replace(reference, default=self.default(problem, queries, seconds))
+
+    def default(self, problem: Problem, queries: Queries, seconds: float | None = None) -> Answer:
+        """Live glmnet at its default convergence, as a user calls it."""
+        try:
+            return self.live().at(None, problem, queries, seconds or self._timeout)
+        except CandidateTimeout:
+            return _nothing("it gave no answer in time")
+        except (CandidateError, Unsupported) as error:
+            return _nothing(error)
 
     def is_live_for(self, origin: Path | None) -> bool:
         """Whether R is sure to be asked about the cases that `origin` defines."""

@@ -47,7 +47,9 @@ def size(difference: float) -> str:
 
 def _cell(cases: list[CaseResult]) -> Cell:
     differing = [case for case in cases if case.differs]
-    counted = differing or [case for case in cases if case.verdict == "match"] or cases
+    # A loose or faithful case must not hide behind the figure of one that matches.
+    kinds = ([case for case in cases if case.verdict == v] for v in ("loose", "faithful", "match"))
+    counted = differing or next(filter(None, kinds), cases)
     sizes = [case.max_diff for case in counted if case.max_diff is not None]
     if sizes and (differing or counted[0].verdict == "match"):
         return Cell(size(max(sizes)), bool(differing), (bool(differing), max(sizes)))

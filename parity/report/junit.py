@@ -8,7 +8,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from parity.compare.findings import Finding
-from parity.compare.result import CaseResult
+from parity.compare.result import AGREEING, CaseResult
 from parity.report import wording
 from parity.report.model import Report
 from parity.report.text import one_line
@@ -60,7 +60,7 @@ def _cases(report: Report) -> Iterator[_Test]:
             yield _Test(*where, "error" if case.verdict == "error" else "failure", lines)
         elif case.id in lost:
             yield _Test(*where, "failure", (_LOST, case.message))
-        elif case.verdict in ("match", "equivalent"):
+        elif case.verdict in AGREEING:
             yield _Test(*where)
         else:
             reason = "unchanged since the baseline" if case.differs else case.excuse or case.message
@@ -86,7 +86,7 @@ def _other_failures(report: Report) -> Iterator[_Test]:
     for use in report.stale:
         reason = f"this known difference {use.stale}; remove it"
         yield _Test("run", "run.known", use.entry.select, "failure", (reason,))
-    if not (report.passed or any(case.compared for case in report.cases) or report.failures):
+    if not (report.passed or any(case.met_glmnet for case in report.cases) or report.failures):
         yield _Test("run", "run", "compares a case", "failure", (report.headline,))
 
 

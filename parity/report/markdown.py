@@ -28,6 +28,7 @@ def render(report: Report) -> str:
         *_lost_and_stale(report),
         _findings(report, ranked[:shown]),
         _table(report),
+        *(prose(text) for text in wording.convergence(report)),
         folded(count(len(ranked) - shown, "other finding"), _findings(report, ranked[shown:])),
         *_details(report),
         folded("Run it again", shell(report.rerun())),

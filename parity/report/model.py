@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -11,7 +11,7 @@ from msgspec import Struct
 from parity.compare.baseline import Baseline, against
 from parity.compare.findings import Finding, pool
 from parity.compare.known import KnownUse
-from parity.compare.result import CaseResult, Verdict
+from parity.compare.result import CaseResult, Precision, Verdict
 from parity.compare.selector import select
 
 FORMAT = 1
@@ -47,6 +47,7 @@ class Run(Struct, frozen=True, kw_only=True):
     parity: str
     impl: str
     tolerance: float
+    precision: Precision = "exact"
     #: The command that repeats the run, without -k, --shard or output files. Empty where
     #: the data were in memory.
     command: list[str]
@@ -123,10 +124,12 @@ class Report(Struct, frozen=True, kw_only=True):
             f"{count(len(self.stale), 'known difference')} stale": self.stale,
         }
         found = [reason for reason, holds in reasons.items() if holds]
-        if found or any(case.compared for case in self.cases):
+        if found or any(case.met_glmnet for case in self.cases):
             return found
         unselected = self.run.selector is not None and not self.run.size
-        return ["nothing was compared" + ", as -k selects no case" * unselected]
+        return [
+            "nothing was compared" + (", as -k selects no case" if unselected else " with glmnet")
+        ]
 
     @property
     def passed(self) -> bool:
@@ -140,13 +143,22 @@ class Report(Struct, frozen=True, kw_only=True):
     def headline(self) -> str:
         """The verdict in one line. It holds no user's text."""
         counts = ", ".join(f"{number:,} {verdict}" for verdict, number in self.summary.items())
+        counts = "; ".join(filter(None, [counts, *self._caveats()]))
         if self.passed:
-            accepted = sum(case.differs for case in self.cases)
-            rest = (
-                f"; {count(accepted, 'failure')} unchanged since the baseline" if accepted else ""
-            )
-            return f"PASS: {counts}{rest}"
+            return f"PASS: {counts}"
         return f"FAIL: {'; '.join(self.problems)}" + (f" ({counts})" if counts else "")
+
+    def _caveats(self) -> Iterator[str]:
+        """What a reader of the counts alone would miss."""
+        total = len(self.cases)
+        apart = sum(not (case.met_glmnet or case.differs) for case in self.cases)
+        if 0 < apart < total:
+            share = min(max(round(100 * apart / total), 1), 99)
+            yield f"{apart:,} of {total:,} cases, {share}%, not compared with glmnet"
+        if inexact := sum(case.inexact_zeros for case in self.cases):
+            yield f"zeros are never exactly zero in {count(inexact, 'case')}"
+        if self.passed and (accepted := sum(case.differs for case in self.cases)):
+            yield f"{count(accepted, 'failure')} unchanged since the baseline"
 
     def rerun(self, case_id: str | None = None) -> str:
         """The shell command that shows one case again, or repeats the run."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import wrap
 
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult
@@ -20,6 +21,7 @@ def plain_text(report: Report, verbose: bool = False) -> str:
     sections: list[Sequence[str]] = [
         [f"{report.run.impl} {wording.standard(report)}"],
         list(_table(report)),
+        [line for text in wording.convergence(report) for line in wrap(text, 100)],
         *(list(finding_lines(report, finding)) for finding in findings[:_SHOWN]),
         _more(len(findings), "finding"),
         list(_failures(report)),

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from parity.compare.findings import Finding
-from parity.compare.result import CaseResult
+from parity.compare.result import CaseResult, Distance
 from parity.model.problem import INTERCEPT
 from parity.report.grid import size
-from parity.report.model import Report
+from parity.report.model import Report, count
 from parity.report.text import one_line
 
 #: The texts of a Finding that follow its title, with their headings.
@@ -17,13 +17,44 @@ FINDING_PARTS = {
     "trust": "Trust",
     "fix": "Fix",
 }
+_INEXACT_ZEROS = (
+    "where the lasso has zeros, the candidate has small numbers, so it selects no columns"
+)
 
 
 def standard(report: Report) -> str:
     """What the candidate was held to. It follows the candidate's name."""
     run = report.run
     shard = f", shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
-    return f"against {report.oracle}, tolerance {run.tolerance:g}{shard}"
+    precision = " or as precise as default glmnet" * (run.precision == "glmnet")
+    return f"against {report.oracle}, tolerance {run.tolerance:g}{precision}{shard}"
+
+
+def convergence(report: Report) -> list[str]:
+    """How far glmnet itself is from the optimum: by default, and in the reference."""
+    lines, cases = [], report.cases
+    if default := [case.default_glmnet for case in cases if case.default_glmnet]:
+        lines.append(f"At its default convergence, glmnet is {_from_the_optimum(default)}.")
+    elif any(case.source for case in cases):
+        lines.append(
+            "How far default glmnet is from the optimum is not known here: glmnet gave no answer, "
+            "or the recording lacks it, which `parity record` mends."
+        )
+    if finished := [case.finished for case in cases if case.finished]:
+        lines.append(
+            f"In {count(len(finished), 'case')} glmnet could not reach the optimum quickly, "
+            "so its answer was finished and then confirmed by an error bound. It had been "
+            f"{_from_the_optimum([one.moved for one in finished])}."
+        )
+    return lines
+
+
+def _from_the_optimum(distances: list[Distance]) -> str:
+    coefs, predictions = max(d.coefs for d in distances), max(d.predictions for d in distances)
+    return (
+        f"up to {size(coefs)} from the optimum in its coefficients, "
+        f"and {size(predictions)} in its predictions, free of units"
+    )
 
 
 def label(finding: Finding) -> str:
@@ -70,7 +101,11 @@ def notes(report: Report) -> list[tuple[str, int]]:
     """Each note, excuse and reason to skip, with its number of cases, most important first."""
     found: Counter[str] = Counter()
     for case in report.cases:
-        found.update(case.notes)
+        found.update([*case.notes, *[_INEXACT_ZEROS] * case.inexact_zeros])
         if case.verdict == "unsupported" or case.excuse:
             found[f"{case.verdict}: {case.excuse or case.message}"] += 1
-    return sorted(found.items(), key=lambda pair: ("overwrote" not in pair[0], -pair[1]))
+    return sorted(found.items(), key=lambda pair: (not _is_urgent(pair[0]), -pair[1]))
+
+
+def _is_urgent(note: str) -> bool:
+    return "overwrote" in note or note == _INEXACT_ZEROS

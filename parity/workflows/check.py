@@ -31,8 +31,9 @@ def check(
     are swept unless given.
 
     How to check it: `impl` (a function, or a name as for --impl), `python`, `timeout`, `tolerance`,
-    `oracle`, `oracle_timeout`, `glmnet`, `jobs`, `baseline`, `known`, `k` and `shard`. Each falls
-    back on `[tool.parity]`. `detail` keeps that many coefficient paths for matching cases too.
+    `precision`, `oracle`, `oracle_timeout`, `glmnet`, `jobs`, `baseline`, `known`, `k` and `shard`.
+    Each falls back on `[tool.parity]`. `detail` keeps that many coefficient paths for matching
+    cases too.
     """
     return run(plan_check(suites, options), detail)
 

@@ -8,7 +8,8 @@ from parity.candidates.hosts import Host
 from parity.compare import outcome, verdict
 from parity.compare.causes.diagnose import diagnose
 from parity.compare.comparison import compare
-from parity.compare.result import CaseResult
+from parity.compare.result import AGREEING, CaseResult, Precision
+from parity.compare.standard import Standard
 from parity.data.case import Case
 from parity.model.problem import Problem
 from parity.model.queries import Queries
@@ -48,11 +49,13 @@ class Checker:
         host: Host,
         oracle: Oracle,
         tolerance: float = verdict.DEFAULT_TOLERANCE,
+        precision: Precision = "exact",
         detail: int = 0,
         patience: Patience | None = None,
     ) -> None:
         """`detail` is the number of coefficient paths to keep even where a case matches."""
-        self._host, self._oracle, self._tolerance, self._detail = host, oracle, tolerance, detail
+        self._host, self._oracle, self._detail = host, oracle, detail
+        self._tolerance, self._precision = tolerance, precision
         self._patience = patience or Patience()
         self._begun = False
         #: The oracles that have answered so far.
@@ -85,10 +88,15 @@ class Checker:
         reference = self._oracle.reference(problem, queries, case.origin)
         versions = reference.versions
         self.oracles.add(OracleInfo(reference.source, versions["glmnet"], versions["r"]))
-        comparison = compare(problem, answer, reference, self._tolerance, queries)
+        standard = Standard.of(problem, reference, self._tolerance)
+        comparison = compare(standard, answer, queries, self._precision)
         judgement = verdict.judge(comparison)
         kept = max(self._detail, 0 if judgement.verdict == "match" else outcome.KEPT_TERMS)
         found = outcome.fields(comparison, judgement, kept)
+        if answer.declined and (judgement.verdict in AGREEING or judgement.excuse):
+            raise Unsupported(
+                answer.declined
+            )  # the rest is right, but it is not what the case asks
         if judgement.verdict == "mismatch":
             found["diagnosis"] = diagnose(comparison, judgement)
         return found

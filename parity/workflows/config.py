@@ -1,9 +1,11 @@
-"""The user's defaults: `[tool.parity]` in the nearest pyproject.toml."""
+"""The user's defaults: `[tool.parity]` in the nearest pyproject.toml that has it."""
 
 import inspect
 import os
+import re
 import sys
 import tomllib
+from difflib import get_close_matches
 from functools import reduce
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from parity.compare.known import Known
+from parity.compare.result import Precision
 from parity.errors import InputError
 from parity.oracle.source import Source
 
@@ -21,6 +24,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="ke
     python: str | None = None
     timeout: float | None = None
     tolerance: float | None = None
+    precision: Precision | None = None
     oracle: Source | None = None
     oracle_timeout: float | None = None
     glmnet: str | None = None
@@ -32,17 +36,11 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="ke
 def load(start: Path | None = None) -> Config:
     """Paths in the file are relative to it; here they become relative to the working directory."""
     start = start or Path.cwd()
-    folder = next((f for f in (start, *start.parents) if (f / "pyproject.toml").is_file()), None)
-    if folder is None:
+    for folder in (start, *start.parents):
+        if (config := _read(folder / "pyproject.toml")) is not None:
+            break
+    else:
         return Config()
-    path = folder / "pyproject.toml"
-    try:
-        table = (
-            tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {}).get("parity", {})
-        )
-        config = msgspec.convert(table, Config)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise InputError(f"cannot read [tool.parity] in {path}: {error}") from None
 
     def near(name: str) -> str:
         return name if folder == Path.cwd() else os.path.relpath(folder / name)
@@ -56,6 +54,30 @@ def load(start: Path | None = None) -> Config:
         python=near(config.python) if config.python and os.sep in config.python else config.python,
         baseline=config.baseline and near(config.baseline),
     )
+
+
+def _read(path: Path) -> Config | None:
+    """Refuses a table that is nearly ours, or the built-in solver would be checked in silence."""
+    if not path.is_file():
+        return None
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tools = content.get("tool", {})
+        tables = [
+            *content,
+            *(f"{k}.{n}" for k, v in content.items() if isinstance(v, dict) for n in v),
+        ]
+        for name in (name for name in tables if name != "tool.parity" and _is_meant(name)):
+            raise ValueError(f"it has [{name}], which is not read; rename that to [tool.parity]")
+        return msgspec.convert(tools["parity"], Config) if "parity" in tools else None
+    except (OSError, TypeError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"cannot read [tool.parity] in {path}: {error}") from None
+
+
+def _is_meant(table: str) -> bool:
+    """Whether a table's name, such as "tool.glmnet-parity", can only be a slip for ours."""
+    bare = re.sub(r"^tools?|glmnet|[-_ ]", "", table.casefold()).removeprefix(".")
+    return bool(get_close_matches(bare, ["parity"], cutoff=0.8)) and "." not in bare
 
 
 def applicable(config: Config, impl: object, own_data: bool) -> Config:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from parity.candidates.convention import Function
 from parity.compare.known import Known, KnownDifferences
+from parity.compare.result import Precision
 from parity.compare.selector import select
 from parity.compare.verdict import DEFAULT_TOLERANCE
 from parity.data.case import Case
@@ -39,6 +40,7 @@ class Settings:
     python: str | Path | None = None
     timeout: float | None = None
     tolerance: float | None = None
+    precision: Precision | None = None
     oracle: Source | None = None
     oracle_timeout: float | None = None
     glmnet: str | None = None
@@ -58,6 +60,7 @@ class Plan:
         whole = cases is None and set(defaults.suites) <= set(arguments or defaults.suites)
         self.settings = chosen = _validated(_over(settings, defaults))
         self.tolerance = DEFAULT_TOLERANCE if chosen.tolerance is None else chosen.tolerance
+        self.precision: Precision = chosen.precision or "exact"
         self.glmnet = check_version(chosen.glmnet or DEFAULT_VERSION)
         self.implementation = implementations.resolve(
             implementations.BUILTIN if chosen.impl is None else chosen.impl,
@@ -85,6 +88,7 @@ class Plan:
             parity=release,
             impl=self.implementation.title,
             tolerance=self.tolerance,
+            precision=self.precision,
             command=["parity", "check", *arguments, *self.flags()] if arguments else [],
             selector=chosen.k,
             shard=shard,
@@ -98,13 +102,13 @@ class Plan:
         return Oracle(self.glmnet, source, self.settings.oracle_timeout or timeout)
 
     def checker(self, detail: int = 0) -> Checker:
-        oracle = self.oracle(self.settings.oracle)
-        return Checker(self.implementation.host(), oracle, self.tolerance, detail, self._patience)
+        sides = self.implementation.host(), self.oracle(self.settings.oracle)
+        return Checker(*sides, self.tolerance, self.precision, detail, self._patience)
 
     def flags(self) -> list[str]:
         """The options that name the candidate and the oracle, as a command takes them."""
         given = vars(self.settings) | {"impl": self.settings.impl and self.implementation.label}
-        names = ("impl", "python", "timeout", "tolerance", "oracle", "glmnet")
+        names = ("impl", "python", "timeout", "tolerance", "precision", "oracle", "glmnet")
         return [word for n in names if given[n] is not None for word in (f"--{n}", str(given[n]))]
 
     def _fingerprint(self, release: str, selected: Sequence[Case]) -> str:
@@ -116,6 +120,7 @@ class Plan:
             [
                 self.implementation.title,
                 self.tolerance,
+                self.precision,
                 self.glmnet,
                 list(self.settings.known or ()),
             ],
@@ -143,6 +148,8 @@ def _validated(settings: Settings) -> Settings:
             raise InputError(f"{name} must be a positive number of seconds, not {seconds}")
     if settings.jobs is not None and not 1 <= settings.jobs <= MAX_JOBS:
         raise InputError(f"jobs must be from 1 to {MAX_JOBS}, not {settings.jobs}")
+    if settings.precision is not None:
+        choice("precision", settings.precision, get_args(Precision))
     if settings.oracle is not None:
         choice("oracle", settings.oracle, ("recorded", "live"))
     try:

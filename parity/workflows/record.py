@@ -56,18 +56,20 @@ def store(origin: Path, glmnet: str, references: References) -> Recorded:
     versions = next(iter(references.values())).versions
     old = recordings.load(path)
     kept = old.answers if old and old.versions["glmnet"] == versions["glmnet"] else {}
+    fresh = {key: new.answer for key, new in references.items()}
+    fresh |= {key + recordings.DEFAULT: r.default for key, r in references.items() if r.default}
     answers = {
-        key: kept[key] if key in kept and same_answer(kept[key], new.answer) else new.answer
-        for key, new in references.items()
+        key: kept[key] if key in kept and same_answer(kept[key], new) else new
+        for key, new in fresh.items()
     }
     if answers != kept:
         recordings.save(path, recordings.Recording(versions, answers))
-    return Recorded(path, len(answers), changed=answers != kept)
+    return Recorded(path, len(references), changed=answers != kept)
 
 
 def same_answer(old: Answer, new: Answer) -> bool:
     """Equal but for rounding. df is left out, because it counts rounding dust."""
-    if old.failure != new.failure or old.arrays.keys() != new.arrays.keys():
+    if (old.failure, old.thresh, old.arrays.keys()) != (new.failure, new.thresh, new.arrays.keys()):
         return False
     pairs = [(old.arrays[name], new.arrays[name]) for name in new.arrays if name != "df"]
     return all(

@@ -38,7 +38,7 @@ class SuiteTests:
     def overall(self) -> list[str]:
         """Why the run fails though no single case does. Runs only the cases needed to tell."""
         plan = self.plan
-        problems = [] if any(self._result(case).compared for case in plan.cases) else [_NOTHING]
+        problems = [] if any(self._result(case).met_glmnet for case in plan.cases) else [_NOTHING]
         for entry in plan.settings.known or ():
             ids = set(select(entry.select, plan.listed))
             next((c for c in plan.cases if c.id in ids and self._result(c).differs), None)
@@ -65,7 +65,7 @@ class SuiteTests:
         return conclude(self.plan, results, list(self._checker.oracles) if self._checker else [])
 
 
-_NOTHING = "nothing was compared: every case is unsupported, or got no answer"
+_NOTHING = "nothing was compared with glmnet: every case is unsupported, or got no answer"
 
 
 class OneOffChecks:
@@ -84,7 +84,8 @@ class OneOffChecks:
             references.update(record.ask(self._oracle(plan, "live"), case) for case in cases)
             record.store(origin, plan.glmnet, references)
         with plan.implementation.host() as host:
-            checker = Checker(host, self._oracle(plan, plan.settings.oracle), plan.tolerance)
+            oracle = self._oracle(plan, plan.settings.oracle)
+            checker = Checker(host, oracle, plan.tolerance, plan.precision)
             return conclude(plan, [checker.check(case) for case in cases], list(checker.oracles))
 
     def close(self) -> None:

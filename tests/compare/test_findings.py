@@ -102,8 +102,12 @@ def test_another_sequence_of_lambdas_is_a_lookup(options):
     assert [finding.causes for finding in report.findings] == [["lambda-lookup"]]
 
 
-def test_glmnet_at_its_defaults_is_merely_loose():
-    report = parity.check(impl="glmnet-default", k="not scale and not shift", jobs=1)
+def test_glmnet_with_another_column_order_is_merely_loose(glmnet):
+    def fit(x, y, *, alpha, lambdas, standardize):
+        path = glmnet(x[:, ::-1], y, False, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        return path.intercepts, path.coefs[:, ::-1]
+
+    report = parity.check(impl=fit, k="not scale and not shift")
     assert [finding.causes for finding in report.findings] == [["convergence"]]
 
 

@@ -9,6 +9,7 @@ import parity
 from parity.candidates.answer import CandidateError
 from parity.candidates.hosts import NO_QUERIES, InProcess
 from parity.compare.comparison import compare
+from parity.compare.standard import Standard
 from parity.compare.verdict import judge
 from parity.data.suites import fixture
 from parity.model.problem import Problem
@@ -43,7 +44,7 @@ def verdict(live):
             if edit:
                 edit(side.arrays)
         reference = Reference(truth, "live", {}, defects.applicable(problem, "5.0"), crashed)
-        return judge(compare(problem, answer, reference, 1e-6, queries))
+        return judge(compare(Standard.of(problem, reference, 1e-6), answer, queries))
 
     return run
 
@@ -198,7 +199,7 @@ def test_a_failure_that_glmnet_reports_excuses_an_optimal_candidate_only(verdict
 
 def test_with_no_answer_from_glmnet_nothing_counts_as_compared(verdict):
     found = verdict(theirs=keep(0), failure="no answer within 1 s")
-    assert (found.verdict, found.compared) == ("glmnet-off", ())
+    assert (found.verdict, found.compared) == ("glmnet-off", ("certificate",))
 
 
 def test_a_defect_at_the_first_lambda_excuses_no_other(verdict):

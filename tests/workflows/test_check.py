@@ -101,7 +101,9 @@ def unsupported(x, y, **options):
 
 
 def test_a_run_that_compares_nothing_fails(cli):
-    assert parity.check(impl=unsupported, k="candy").problems == ["nothing was compared"]
+    assert parity.check(impl=unsupported, k="candy").problems == [
+        "nothing was compared with glmnet"
+    ]
     done = cli("check", "-k", "no-such-case")
     assert done.exit_code == 1 and "nothing was compared" in done.stdout
 

@@ -85,7 +85,7 @@ def test_printed_by_r_passes_when_tight_and_is_recognised_at_default_convergence
     assert " . " in tight and cli("explain", *flags).exit_code == 0
     Path("r.txt").write_text(default)
     done = cli("explain", *flags)
-    assert done.exit_code == 1 and "glmnet's own numbers at its default convergence" in done.stdout
+    assert done.exit_code == 0 and "PASS: 1 faithful" in done.stdout
 
 
 def test_a_printed_multinomial_fit_passes(cli, rscript):
@@ -100,7 +100,7 @@ def test_a_printed_multinomial_fit_passes(cli, rscript):
 def test_rounded_numbers_pass_only_where_glmnet_rounds_to_them():
     right = fitted().round(3)
     report = parity.explain(right, lambdas=1, **CANDY)
-    assert report and "this verdict holds to 9.7e-04" in str(report)
+    assert report and "this verdict holds to 1.9e-03" in str(report)
     right["chocolateTRUE"] += 0.002
     assert not parity.explain(right.round(3), lambdas=1, **CANDY)
 

@@ -8,13 +8,12 @@ import pytest
 
 import parity
 from parity.compare.comparison import compare
+from parity.compare.standard import Standard
 from parity.compare.verdict import judge
 from parity.data.suites import load_suites
-from parity.oracle import recordings
 from parity.oracle.defects import CATALOGUE
 from parity.oracle.source import Oracle
 from parity.workflows import builtin
-from parity.workflows.record import same_answer
 
 FAMILIES = ["binomial", "poisson", "multinomial", "mgaussian", "cox", "family-objects"]
 SUITES = [*FAMILIES, "sparse", "cv", "glmnet-defects"]
@@ -25,7 +24,7 @@ CYCLING = "family-objects/mixed-amounts"
 def test_all_has_every_suite():
     cases = load_suites(["all"])
     assert len(cases) >= 3000
-    assert {case.suite for case in cases} == {"core", "options", "path", *SUITES}
+    assert {case.suite for case in cases} == {"core", "options", "path", *SUITES, "real", "large"}
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -33,21 +32,10 @@ def test_the_solver_passes_on_the_recordings(suite):
     report = parity.check(suite, oracle="recorded", tolerance=1e-7, jobs=1)
     assert report.passed, str(report)
     assert report.summary.keys() <= {"match", "equivalent", "glmnet-off"}
+    assert suite == "glmnet-defects" or not any(case.finished for case in report.cases)
     if suite != "glmnet-defects":  # a fault in our call to R would show as a failure of glmnet's
         failed = [case.id for case in report.cases if "glmnet failed" in (case.excuse or "")]
         assert all(name.startswith(CYCLING) for name in failed) and len(failed) <= 2
-
-
-@pytest.mark.parametrize("suite", SUITES)
-def test_the_recordings_are_what_live_r_gives(live, suite):
-    cases = load_suites([suite])
-    stored = recordings.load(recordings.path_for(cases[0].origin, "5.0")).answers
-    loaded = {recordings.key(*case.load()): case for case in cases}
-    assert stored.keys() == loaded.keys()
-    for key, case in list(loaded.items())[:: 1 if len(cases) < 50 else 5]:
-        fresh = live().answer(*case.load())
-        # Where glmnet gives up, how far it got depends on rounding.
-        assert same_answer(stored[key], fresh) or (fresh.failure and stored[key].failure), case.id
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -159,7 +147,8 @@ def test_glmnets_own_coefficients_imply_the_rest_of_its_answer(suite):
         reference = oracle.reference(problem, queries, case.origin)
         if not (reference.answer.failure or reference.defects):
             failed = replace(reference, answer=replace(reference.answer, failure="planted"))
-            found = judge(compare(problem, reference.answer, failed, 1e-6, queries))
+            failed = replace(failed, default=None)
+            found = judge(compare(Standard.of(problem, failed, 1e-6), reference.answer, queries))
             assert found.verdict == "glmnet-off", (case.id, found)
 
 

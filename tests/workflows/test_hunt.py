@@ -20,7 +20,6 @@ from parity.model.queries import Queries
 from parity.oracle.source import Oracle
 from parity.workflows.hunt.draw import EVERY_FAMILY, draw
 from parity.workflows.hunt.examiner import Examiner
-from parity.workflows.hunt.precision import uncertainty
 from parity.workflows.hunt.python_script import python_script
 from parity.workflows.hunt.r_script import r_script
 from parity.workflows.hunt.relations import RELATIONS
@@ -89,8 +88,8 @@ def test_the_builtin_solver_passes_in_every_family(one_r):
     hunt = parity.hunt(cases=400, sample=0.02)
     assert hunt and hunt.cases == 400 and not Path("parity-hunt").exists()
     assert set(hunt.families) == set(EVERY_FAMILY)
-    assert hunt.counts["agreed"] > 20 and hunt.related > 50
-    assert hunt.counts["certified"] + hunt.counts["agreed"] > 380
+    assert hunt.against_glmnet > 20 and hunt.related > 50
+    assert hunt.counts["match"] + hunt.counts.get("equivalent", 0) > 380
 
 
 def test_the_command_reproduces_a_fault_of_state_in_new_processes(cli):
@@ -147,13 +146,12 @@ def test_a_finding_names_its_cause(one_r):
     assert [finding.causes for finding in hunt.report.findings] == [["lambda-scale"]]
 
 
-def test_a_wrong_summary_is_found_by_the_sample(one_r):
+def test_a_wrong_summary_is_found_in_the_first_problems(one_r):
     def fit(x, y, *, alpha, lambdas, standardize):
         intercepts, coefs = correct(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
         return {"intercepts": intercepts, "coefs": coefs, "df": 1 + (coefs != 0).sum(axis=1)}
 
-    assert parity.hunt(fit, cases=3, sample=0)
-    assert parity.hunt(fit, cases=3).findings[0].case.worst.term == "df"
+    assert parity.hunt(fit, cases=3, sample=0).findings[0].case.worst.term == "df"
 
 
 def test_only_what_the_candidate_takes_is_drawn():
@@ -176,14 +174,13 @@ def test_a_hunt_that_compared_nothing_fails():
         return correct(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
 
     for hunt in (parity.hunt(correct, family="cox", cases=5), parity.hunt(picky, cases=5)):
-        assert hunt.exit_status == 1 and str(hunt).endswith("nothing was compared")
+        assert hunt.exit_status == 1 and str(hunt).endswith("nothing was compared with glmnet")
 
 
-def test_a_missing_oracle_is_exit_3_only_where_it_is_needed(cli, monkeypatch):
+def test_a_missing_oracle_is_exit_3(cli, monkeypatch):
     Path("file").touch()
     monkeypatch.setenv("PARITY_CACHE_DIR", "file/cache")
     assert cli("hunt", "--family", "gaussian", "--cases", 5).exit_code == 3
-    assert cli("hunt", "--family", "gaussian", "--cases", 5, "--sample", 0).exit_code == 0
     with pytest.raises(parity.OracleUnavailable):
         parity.hunt(planted_faults.lone_column, cases=100, sample=0)
 
@@ -216,7 +213,7 @@ def test_the_screen_sees_through_a_small_residual_on_collinear_columns(one_r):
         return intercepts - drift @ x.mean(axis=0), coefs + drift
 
     examined = examiner(drifting).examine(specimen)
-    assert examined.fields["candidate"].kkt < 1e-8 and examined.status == "failed"
+    assert examined.fields["candidate"].kkt < 1e-8 and examined.failed
 
 
 def test_a_difference_that_double_precision_cannot_decide_is_no_finding(one_r):
@@ -226,24 +223,15 @@ def test_a_difference_that_double_precision_cannot_decide_is_no_finding(one_r):
     x = np.arange(12.0)[:, None]
     options = {"family": "binomial", "alpha": 1.0, "lambdas": np.zeros(1)}
     separated, mixed = (Specimen(x, 1.0 * y, options) for y in (x[:, 0] > 5, x[:, 0] % 2))
-    assert examiner(refusing).examine(separated).status == "refused"
-    assert examiner(refusing).examine(mixed).status == "failed"
+    assert examiner(refusing).examine(separated).verdict == "undecided"
+    assert examiner(refusing).examine(mixed).failed
 
 
 def test_a_path_that_glmnet_ends_by_counting_dust_is_no_finding(one_r):
     a = np.array([0.2786366470866341, 2.1888446443663057, 1.6347105352572004])
     options = {"nlambda": 6, "dfmax": 1}
     specimen = Specimen(np.column_stack([a, 2 * a]), np.array([0.0, 0, 1]), options)
-    assert examiner().examine(specimen, sampled=True).status in ("undecidable", "agreed")
-
-
-def test_duplicate_columns_are_flat_and_not_uncertain():
-    a, b, y = np.random.default_rng(0).normal(size=(3, 20))
-    for second, certain in ((a, True), (a + 1e-4 * b, False)):
-        problem = Specimen(np.column_stack([a, second]), y, {"lambdas": np.zeros(1)}).problem
-        path = parity.fit(problem.x, y, lambdas=[0])
-        point = Solution(path.lambdas, *problem.stack(path.intercepts, path.coefs))
-        assert (uncertainty(problem, point, np.array([1e-9]))[0] < 1e-8) == certain
+    assert not examiner().examine(specimen, sampled=True).failed
 
 
 @pytest.mark.parametrize("name", RELATIONS)
@@ -297,7 +285,7 @@ def test_a_hang_is_a_finding_but_slowness_on_a_large_problem_is_not(one_r, monke
     monkeypatch.setattr("parity.workflows.hunt.search.draw", lambda *_: hanging)
     monkeypatch.setattr("parity.workflows.hunt.search._LARGE", 1)
     monkeypatch.setattr("parity.workflows.hunt.run.LARGE_TIMEOUT", 0.05)
-    assert parity.hunt("sleepy.py:fit", cases=1).counts == {"slow": 1}
+    assert parity.hunt("sleepy.py:fit", cases=1).counts == {"undecided": 1}
     monkeypatch.setattr("parity.workflows.hunt.shrink.SECONDS", 0)
     (found,) = parity.hunt("sleepy.py:fit", cases=9, timeout=0.5).findings
     assert "no answer within" in found.case.message and found.problems == (1,)

@@ -109,7 +109,8 @@ def test_defaults_come_from_pyproject_and_excuse_only_its_candidate(cli, monkeyp
     monkeypatch.chdir("docs")
     done = cli("check", "-k", SOME)
     assert done.exit_code == 0 and "known" in done.stdout and "tolerance 1e-05" in done.stdout
-    assert cli("check", "-k", SOME, "--impl", "glmnet-default", "-j", 1).exit_code == 1
+    Path("other.py").write_text(Path("../mine.py").read_text())
+    assert cli("check", "-k", SOME, "--impl", "other.py:fit", "-j", 1).exit_code == 1
 
 
 @pytest.mark.parametrize("spec", ["configured:fit", "configured.py:fit"])

@@ -21,7 +21,7 @@ const short = (value) =>
     : String(+value.toPrecision(3));
 const key = (attributes, text) => html("span", {}, html("i", attributes), text);
 const breakable = (id) => id.split(/(?<=\/)/).flatMap((part) => [part, html("wbr", {})]);
-const tone = (c) => (c.fails ? "bad" : c.differs ? "warn" : c.verdict === "match" ? "good" : "");
+const tone = (c) => (c.fails ? "bad" : c.differs ? "warn" : ["match", "faithful", "loose"].includes(c.verdict) ? "good" : "");
 const verdict = (c) => c.verdict + (c.change && (c.differs || c.change !== "unchanged") ? `, ${c.change}` : "");
 const kinds = (c) => ["all cases", ...(c.fails ? ["failing"] : []), c.verdict, ...(c.change ? [c.change] : [])];
 
@@ -229,7 +229,7 @@ function start() {
   $("legend").append(
     ...LIMITS.map((limit, i) => key({ class: `shade-${i}` }, `≤ ${(+limit.toPrecision(2)).toExponential()}`)),
     key({ class: "shade-4" }, "more"),
-    key({ class: "shade-excused" }, "equivalent or excused"),
+    key({ class: "shade-excused" }, "beyond tolerance, but passes"),
   );
   $("search").oninput = $("kind").onchange = applyFilter;
   $("rows").onchange = drawHeatMap;

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from parity.compare.distance import coefficient_units
-from parity.compare.solution import from_glmnet
+from parity.compare.standard import Standard
 from parity.model.problem import Problem
 from parity.oracle.source import Reference
 from parity.workflows.hunt.specimen import Specimen
@@ -100,14 +100,14 @@ def python_script(
 
 def _expected(problem: Problem, reference: Reference, tolerance: float) -> dict[str, Any]:
     """The tolerance, in each quantity's own units."""
-    theirs = from_glmnet(problem, reference.answer)
+    theirs = Standard.of(problem, reference, tolerance).points
     slopes = tolerance / np.broadcast_to(coefficient_units(problem), (problem.k, problem.p))
     level = tolerance * problem.family.eta_unit + slopes @ np.abs(problem.moments.mean)
     values = problem.unstack(theirs.intercepts, theirs.coefs)
     allowed = (part[0] for part in problem.unstack(level[None], slopes[None]))
     found = dict(zip(("intercepts", "coefs"), zip(values, allowed, strict=True), strict=True))
     found["lambdas"] = theirs.lambdas, tolerance * theirs.lambdas
-    arrays = reference.answer.arrays
+    arrays = {} if reference.answer.thresh else reference.answer.arrays
     return found | {k: (arrays[k], tolerance) for k in ("dev_ratio", "df") if k in arrays}
 
 

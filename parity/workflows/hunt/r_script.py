@@ -1,19 +1,20 @@
 """A finding as an R script that needs only glmnet."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from parity.model.arrays import is_sparse
 from parity.model.problem import Problem
+from parity.oracle.convergence import attempts
 from parity.oracle.reformulations import Call, restated
 from parity.workflows.hunt.suite_file import literal
 
 _FIT = """\
-# glmnet's defaults stop short of the optimum, and too tight a threshold may never be met.
-glmnet.control(epsnr = 1e-15, mxitnr = 200)
-for (thresh in c(1e-28, 1e-24, 1e-20, 1e-16)) {
-  control <- c(list(thresh = thresh, maxit = 1e6), arguments[names(arguments) == "dfmax"])
+for (i in seq_len(nrow(settings))) {
+  do.call(glmnet.control, settings[i, c("epsnr", "mxitnr", "pmin")])
+  control <- c(settings[i, c("thresh", "maxit")], arguments[names(arguments) == "dfmax"])
   if (packageVersion("glmnet") >= "5.0") control <- list(control = control)
   others <- arguments[names(arguments) != "dfmax"]
   fit <- do.call(glmnet, c(list(x = quote(x), y = quote(y)), others, control))
@@ -37,8 +38,19 @@ def r_script(problem: Problem, version: str) -> str:
     if call.absorbed:
         lines.append(f"# Subtract {literal(call.absorbed)} from the intercepts that are printed.")
     lines += ["library(glmnet)", "", *_data(call), "arguments <- list("]
-    lines += [",\n".join(f"  {_argument(problem, *item)}" for item in given.items()), ")", "", _FIT]
-    return "\n".join(lines)
+    lines += [",\n".join(f"  {_argument(problem, *item)}" for item in given.items()), ")", ""]
+    return "\n".join([*lines, *_settings(problem, version), _FIT])
+
+
+def _settings(problem: Problem, version: str) -> list[str]:
+    controls = [asdict(attempt.control) for attempt in attempts(problem, version)]
+    columns = (f"  {name} = {_value([c[name] for c in controls])}" for name in controls[0])
+    return [
+        "# glmnet's defaults stop short of the optimum, and too small a thresh may never be met.",
+        "settings <- data.frame(",
+        ",\n".join(columns),
+        ")",
+    ]
 
 
 def _data(call: Call) -> list[str]:

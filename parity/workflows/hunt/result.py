@@ -8,22 +8,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from parity.compare.findings import Finding
-from parity.compare.result import CaseResult
+from parity.compare.result import CaseResult, Verdict
 from parity.report.model import Report, count
 from parity.report.terminal import case_lines, finding_lines, safe_line
-from parity.report.wording import describe
-from parity.workflows.hunt.examiner import Status
+from parity.report.wording import convergence, describe
 from parity.workflows.hunt.suite_file import SUITE
 
-_MEANINGS: dict[Status, str] = {
-    "certified": "passed the certificate",
-    "agreed": "agreed with live glmnet",
-    "excused": "certified optimal, where glmnet failed or has a catalogued defect",
-    "undecidable": "differed by no more than rounding or glmnet's convergence explains",
-    "refused": "raised an error, where glmnet has no definite answer either",
-    "slow": "were large, and left after a short wait; --timeout makes that an error",
-    "unsupported": "were declined by the candidate",
-    "failed": "failed, as live glmnet confirms",
+_MEANINGS: dict[Verdict, str] = {
+    "match": "within tolerance of glmnet, or of the optimum by the error bound",
+    "equivalent": "another optimum, where there are several",
+    "faithful": "the numbers that glmnet returns by default",
+    "loose": "about as precise as default glmnet",
+    "glmnet-off": "optimal, where glmnet is not",
+    "undecided": "no definite answer, or too slow on a large problem; neither passed nor failed",
+    "unsupported": "declined by the candidate",
+    "mismatch": "differed from glmnet",
+    "error": "raised, crashed or hung, where glmnet has an answer",
 }
 
 
@@ -51,8 +51,8 @@ class Hunt:
     """True where the hunt passed, so `assert parity.hunt(...)` is safe."""
 
     seed: int
-    #: How many problems ended in each way.
-    counts: dict[Status, int]
+    #: How many problems had each verdict.
+    counts: dict[Verdict, int]
     #: How many problems each family had.
     families: dict[str, int]
     #: How many problems went to live glmnet, and how many were put to a relation too.
@@ -80,8 +80,11 @@ class Hunt:
     def headline(self) -> str:
         if self.findings:
             return f"FAIL: {count(len(self.findings), 'finding')} in {count(self.cases, 'problem')}"
-        passed = f"PASS: no finding in {count(self.cases, 'problem')}"
-        return passed if self.passed else "FAIL: nothing was compared"
+        compared = sum(case.met_glmnet for case in self.report.cases)
+        passed = (
+            f"PASS: no finding in {count(self.cases, 'problem')}, {compared:,} of them compared"
+        )
+        return f"{passed} with glmnet" if self.passed else "FAIL: nothing was compared with glmnet"
 
     def __bool__(self) -> bool:
         return self.passed
@@ -113,9 +116,10 @@ class Hunt:
             f"{count(self.cases, 'problem')} ({which}): {self.against_glmnet:,} put to live "
             f"glmnet, {self.related:,} to a relation"
         )
-        for status, meaning in _MEANINGS.items():
-            if number := self.counts.get(status):
-                yield f"{number:>9,} {status:12}{meaning}"
+        for verdict, meaning in _MEANINGS.items():
+            if number := self.counts.get(verdict):
+                yield f"{number:>9,} {verdict:12}{meaning}"
+        yield from convergence(self.report)
         yield f"Replay: {self.report.rerun()}"
 
     def _finding(self, found: Found) -> Iterator[str]:

@@ -13,9 +13,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from parity.candidates.convention import Function
+from parity.compare.result import Precision
 from parity.errors import InputError
 from parity.model.families import known
-from parity.report.model import OracleInfo, Report
+from parity.report.model import OracleInfo, Report, tally
 from parity.workflows.hunt.diagnosis import diagnosed
 from parity.workflows.hunt.draw import EVERY_FAMILY
 from parity.workflows.hunt.examiner import Examiner
@@ -45,6 +46,7 @@ def hunt(
     python: str | Path | None = None,
     timeout: float | None = None,
     tolerance: float | None = None,
+    precision: Precision | None = None,
     glmnet: str | None = None,
     oracle_timeout: float | None = None,
     jobs: int | None = None,
@@ -62,8 +64,9 @@ def hunt(
     budget = _validated(Budget(seed, cases, seconds, sample))
     asked = [str(known(name)) for name in ([family] if isinstance(family, str) else family)]
     _require_writable(Path(out))
-    given = {"python": python, "timeout": timeout, "tolerance": tolerance, "glmnet": glmnet}
-    settings = Settings(impl, oracle="live", oracle_timeout=oracle_timeout, jobs=jobs, **given)  # type: ignore[arg-type]
+    settings = Settings(
+        impl, python, timeout, tolerance, precision, "live", oracle_timeout, glmnet, jobs
+    )
     plan = Plan(settings, [], [])
     if plan.settings.timeout is None:
         budget = dataclasses.replace(budget, large_timeout=LARGE_TIMEOUT)
@@ -83,7 +86,7 @@ def hunt(
     oracle = OracleInfo.combine([info for one in examiners for info in one.oracles])
     return Hunt(
         seed=seed,
-        counts=dict(Counter(one.status for one in searched)),
+        counts=tally([one.result for one in searched]),
         families=dict(Counter(one.family for one in searched)),
         against_glmnet=sum(one.asked_glmnet for one in searched),
         related=sum(one.twinned for one in searched),
@@ -117,7 +120,7 @@ def _require_writable(out: Path) -> None:
 
 def _examiner(plan: Plan) -> closing[Examiner]:
     oracle = plan.oracle("live", ORACLE_TIMEOUT)
-    return closing(Examiner(plan.implementation.host(), oracle, plan.tolerance))
+    return closing(Examiner(plan.implementation.host(), oracle, plan.tolerance, plan.precision))
 
 
 def _found(plan: Plan, examiner: Examiner, fault: Fault, out: Path, seed: int) -> Found:
@@ -141,8 +144,7 @@ def _report(
     findings: Sequence[Found],
     command: list[str],
 ) -> Report:
-    left_out = ("failed", "undecidable", "refused", "slow")
-    cases = [one.result for one in searched if one.status not in left_out]
+    cases = [one.result for one in searched if not one.result.differs]
     cases += [found.case for found in findings]
     run = replace(plan.run, command=command, size=len(cases))
     report = Report.assemble(run, oracle, cases)

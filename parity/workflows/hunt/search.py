@@ -15,7 +15,7 @@ from parity.compare.result import CaseResult
 from parity.data.case import Case
 from parity.data.naming import settings_of
 from parity.workflows.hunt.draw import draw
-from parity.workflows.hunt.examiner import Examined, Examiner, Status
+from parity.workflows.hunt.examiner import Examined, Examiner
 from parity.workflows.hunt.relations import Twin, draw_twin
 from parity.workflows.hunt.specimen import Specimen
 from parity.workflows.hunt.support import Support
@@ -59,7 +59,6 @@ class Searched:
 
     number: int
     family: str
-    status: Status
     result: CaseResult
     asked_glmnet: bool
     twinned: bool
@@ -128,34 +127,31 @@ def search_one(
     with examiner.waiting(wait):
         shown, twinned, relation = _examine(examiner, rng, specimen, budget.sample, number)
     if wait and shown.timed_out:
-        shown = replace(shown, status="slow")
+        shown = replace(shown, fields={"verdict": "undecided", "message": "it was large and slow"})
     failure = None
-    if shown.status == "failed":
+    if shown.failed:
         failure = Failure(number, shown, tuple(examiner.history)[:-1], relation)
     result = as_result(number, shown)
-    return Searched(
-        number, specimen.family, shown.status, result, bool(shown.reference), twinned, failure
-    )
+    return Searched(number, specimen.family, result, bool(shown.reference), twinned, failure)
 
 
 def _examine(
     examiner: Examiner, rng: Generator, specimen: Specimen, sample: float, number: int
 ) -> tuple[Examined, bool, str]:
     """The outcome, whether a relation was tried, and its name if it was broken."""
-    own_path = "lambdas" not in specimen.options  # the certificate cannot judge the sequence
-    lot = rng.random() * (number > _ALWAYS_SAMPLED and not own_path)
-    first = examiner.examine(specimen, sampled=lot < sample)
-    if first.status not in ("certified", "agreed") or own_path or rng.random() >= _TWINNED:
+    own_path = "lambdas" not in specimen.options
+    first = examiner.examine(specimen, rng.random() < sample or number <= _ALWAYS_SAMPLED)
+    if first.verdict not in ("match", "equivalent") or own_path or rng.random() >= _TWINNED:
         return first, False, ""
     name, twin = draw_twin(rng, specimen)
     last, broken = _relate(examiner, first, twin)
-    return last if last.status == "failed" else first, True, name if broken else ""
+    return last if last.failed else first, True, name if broken else ""
 
 
 def _relate(examiner: Examiner, first: Examined, twin: Twin) -> tuple[Examined, bool]:
     """The last problem examined, and whether the two answers break the relation.
 
-    Where they do, glmnet says which is wrong, whatever the certificate made of them.
+    Where they do, glmnet says which is wrong, whatever the error bound made of them.
     """
     if not twin.specimen.is_valid:  # dropping rows of no weight can leave a class too few
         return first, False
@@ -163,13 +159,13 @@ def _relate(examiner: Examiner, first: Examined, twin: Twin) -> tuple[Examined, 
     assert first.solution
     expected = twin.expected(first.solution)
     if second.solution is None or len(second.solution) != len(expected):
-        return second, second.status == "failed"
+        return second, second.failed
     # Predictions are compared, since they are unique even where coefficients are not.
     if prediction_differences(problem, second.solution, expected).max() <= examiner.tolerance:
         return second, False
     for suspect in (second, first):
         again = suspect if suspect.reference else examiner.examine(suspect.specimen, sampled=True)
-        if again.status == "failed":
+        if again.failed:
             break
     return again, True
 

@@ -31,7 +31,7 @@ class Shrinker:
         self._examiner, self.calls, self._symptom = examiner, calls, symptom(start)
         # A difference that dwindled to the tolerance would make a poor bug report.
         self._least = min((start.fields.get("max_diff") or 0) / 2, 10 * examiner.tolerance)
-        # The screen would pass a wrong df or sequence of lambdas, and an answer that glmnet misses.
+        # The error bound would pass a wrong df, and an answer that glmnet misses.
         verdict, compared = start.fields["verdict"], start.fields.get("compared")
         self._unscreened = verdict != "error" and (verdict, compared) != ("mismatch", ["coefs"])
         self._deadline = time.monotonic() + SECONDS
@@ -91,7 +91,7 @@ class Shrinker:
             return False
         examined = (self._examiner.examine(c, self._unscreened) for c in self.calls(specimen))
         return any(
-            found.status == "failed"
+            found.failed
             and symptom(found) == self._symptom
             and (found.fields.get("max_diff") or 0) >= self._least
             for found in examined

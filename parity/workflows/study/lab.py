@@ -8,6 +8,7 @@ import numpy as np
 from parity.candidates.answer import CandidateError
 from parity.candidates.hosts import NO_QUERIES, Host, InProcess
 from parity.compare.comparison import Judgement, compare
+from parity.compare.standard import Standard
 from parity.compare.verdict import DEFAULT_TOLERANCE, judge
 from parity.data.lambdas import fractions_of_max
 from parity.errors import SolverError
@@ -74,7 +75,7 @@ class Lab:
         except CandidateError as error:
             raise SolverError(str(error)) from None
         reference = self._oracle.reference(problem, NO_QUERIES)
-        comparison = compare(problem, answer, reference, DEFAULT_TOLERANCE)
+        comparison = compare(Standard.of(problem, reference, DEFAULT_TOLERANCE), answer)
         self.judgements.append(judge(comparison))
         theirs = np.full_like(answer.coefs, np.nan)
         theirs[: comparison.shared] = comparison.theirs.coefs[: comparison.shared, 0]
