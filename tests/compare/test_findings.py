@@ -104,7 +104,8 @@ def test_another_sequence_of_lambdas_is_a_lookup(options):
 
 def test_glmnet_with_another_column_order_is_merely_loose(glmnet):
     def fit(x, y, *, alpha, lambdas, standardize):
-        path = glmnet(x[:, ::-1], y, False, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        options = {"alpha": alpha, "lambdas": lambdas, "standardize": standardize}
+        path = glmnet(x[:, ::-1], y, tight=False, **options)
         return path.intercepts, path.coefs[:, ::-1]
 
     report = parity.check(impl=fit, k="not scale and not shift")
