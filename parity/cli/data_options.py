@@ -1,5 +1,6 @@
 """DATA: the options that name a user's table and the fit to make on it."""
 
+import csv
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +26,14 @@ def _column(text: str) -> Any:
 class DataOptions:
     data: Annotated[Path | None, Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx.")] = None
     response: Annotated[_Names, _column("The response; repeat for several columns.")] = None
+    formula: Annotated[
+        str | None, Option(metavar="TEXT", help='As in R, such as "y ~ a * b + log(c)".')
+    ] = None
     factor: Annotated[_Names, _column("Dummy-code this column; repeatable.")] = None
+    ordered: Annotated[_Names, _column("An ordered factor, coded as in R; repeatable.")] = None
+    levels: Annotated[
+        _Names, Option(metavar="COLUMN=A,B,C", help="A factor's levels, in order; repeatable.")
+    ] = None
     drop: Annotated[_Names, _column("Leave this column out; repeatable.")] = None
     weights: Annotated[str | None, _column("Row weights.")] = None
     offset: Annotated[_Names, _column("An offset; repeat for one per class or response.")] = None
@@ -67,10 +75,20 @@ class DataOptions:
             self.offset,
             self.strata,
             self.family or "gaussian",
+            levels=self.level_orders(),
+            ordered=self.ordered,
+            formula=self.formula,
         )
         for line in dataset.describe():
             print(printable(line.replace("\n", " ")), file=sys.stderr)
         return dataset
+
+    def level_orders(self) -> dict[str, list[str]]:
+        """A level that holds a comma goes in double quotes, as in a CSV file."""
+        pairs = [text.partition("=") for text in self.levels or ()]
+        if not all(column and levels for column, _, levels in pairs):
+            raise InputError("give --levels as COLUMN=A,B,C")
+        return {c: next(csv.reader([levels], skipinitialspace=True)) for c, _, levels in pairs}
 
     def fit_options(self) -> dict[str, Any]:
         """The options of `parity.fit` that were given, for a command that makes one fit."""

@@ -1,23 +1,29 @@
-"""Dummy coding: a table of numbers and factors to a numeric matrix with R's column names."""
+"""Coding: a table of numbers and factors to a numeric matrix with R's column names."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from parity.data.factors import level_codes, levels_of, numeric
+from parity.data.formula import Formula
 from parity.data.limits import require_shape
+from parity.data.model_matrix import Declared, ModelMatrix
 from parity.errors import InputError
-from parity.model.arrays import Matrix
+from parity.model.arrays import Index, Matrix
+from parity.model.options import choice
 from parity.model.problem import INTERCEPT
 
 if TYPE_CHECKING:
     import pandas as pd
+
+#: What a level that was not seen in training can do. "warn" is "baseline" with a warning.
+UNSEEN = ("error", "warn", "baseline", "commonest")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,16 @@ class Coding:
     one_hot: bool = False
     #: False where x was an array, whose columns have only positions.
     by_name: bool = True
+    #: Makes the `variables` from the table, where there is a formula or an ordered factor.
+    derived: ModelMatrix | None = None
+    #: By factor, the position of the level that stands in for one that was not seen in training.
+    stand_ins: Mapping[str, int] = field(default_factory=dict)
+    warns: bool = False
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The table's columns that it reads."""
+        return self.derived.inputs if self.derived else self.variables
 
     @cached_property
     def terms(self) -> dict[str, tuple[str, ...]]:
@@ -71,8 +87,10 @@ class Coding:
         return {term: j for j, term in enumerate(self.names)}
 
     def positions(self, name: str) -> list[int]:
-        """Where a term is in x, or all the dummies of a factor; empty for an unknown name."""
+        """Where a column is in x, or all those of a factor or a term; empty for an unknown name."""
         terms = (name,) if name in self._position else self.terms.get(name, ())
+        if self.derived and not terms:
+            terms = self.derived.names.get(name, ())
         return [self._position[term] for term in terms]
 
     def apply(self, rows: Any) -> Matrix:
@@ -80,18 +98,23 @@ class Coding:
         if not is_frame(rows):
             return rows
         rows = with_text_names(rows)
-        if missing := [name for name in self.variables if name not in rows.columns]:
+        if missing := [name for name in self.inputs if name not in rows.columns]:
             raise InputError(f"the table has no column {missing[0]!r}")
+        if self.derived:
+            rows = self.derived.expand(rows, self._codes)
         plain = [name for name in self.variables if name not in self.levels]
         if not self.levels:
             return np.array(numeric(rows[plain]), order="C")
         x = np.zeros((len(rows), len(self.names)))
         x[:, [self._position[name] for name in plain]] = numeric(rows[plain])
         for factor in self.factors:
-            dummy = level_codes(rows[factor.name], factor.levels) - (factor.baseline is not None)
+            dummy = self._codes(rows[factor.name], factor.levels) - (factor.baseline is not None)
             has_one = np.flatnonzero(dummy >= 0)
-            x[has_one, factor.columns[0] + dummy[has_one]] = 1.0
+            x[has_one, np.array(factor.columns, dtype=np.intp)[dummy[has_one]]] = 1.0
         return x
+
+    def _codes(self, column: pd.Series, levels: Sequence[str]) -> Index:
+        return level_codes(column, levels, self.stand_ins.get(str(column.name)), self.warns)
 
 
 def is_frame(x: Any) -> bool:
@@ -115,19 +138,38 @@ def learn_coding(
     factor: Collection[str] = (),
     levels: Mapping[str, Sequence[Any]] | None = None,
     one_hot: bool = False,
+    *,
+    ordered: Collection[str] = (),
+    formula: Formula | None = None,
+    unseen: str = "error",
 ) -> Coding:
     """The coding of a table. Its factors are the logical, categorical and text columns, and those
-    named in `factor` or given `levels`."""
+    named in `factor` or `ordered` or given `levels`."""
     frame, levels = with_text_names(frame), levels or {}
-    declared = {*factor, *levels}
-    if unknown := sorted(declared - set(frame.columns)):
+    named = {*factor, *levels, *ordered}
+    if unknown := sorted(named - set(frame.columns)):
         raise InputError(f"{unknown[0]!r} is named as a factor, but is not a predictor")
-    found = {
-        name: levels_of(frame[name], levels.get(name), declared=name in declared)
-        for name, dtype in zip(frame.columns.tolist(), frame.dtypes, strict=True)
-        if name in declared or dtype.kind not in "iuf"
-    }
-    coding = Coding(tuple(frame.columns.tolist()), found, one_hot)
+    if formula and one_hot:
+        raise InputError("give a formula or one_hot, not both")
+    types = dict(zip(frame.columns.tolist(), frame.dtypes, strict=True))
+    ordered = {*ordered, *(name for name, dtype in types.items() if getattr(dtype, "ordered", 0))}
+    lenient = choice("unseen", unseen, UNSEEN) != "error"
+    if formula or (ordered and not one_hot):
+        declared = Declared(named, levels, ordered, lenient)
+        derived = ModelMatrix.learn(formula or Formula.additive(list(types)), frame, declared)
+        variables = tuple(name for names in derived.names.values() for name in names)
+        coding = Coding(variables, derived.plain_factors, derived=derived)
+    else:
+        found = {
+            name: levels_of(frame[name], levels.get(name), name in named, lenient)
+            for name, dtype in types.items()
+            if name in named or dtype.kind not in "iuf"
+        }
+        coding = Coding(tuple(types), found, one_hot)
+    if lenient:
+        coding = replace(
+            coding, stand_ins=_stand_ins(coding, frame, unseen), warns=unseen == "warn"
+        )
     if len(coding.names) > frame.shape[1]:  # a frame that is no larger is in memory already
         require_shape("the design matrix", len(frame), len(coding.names))
     if INTERCEPT in coding.names:
@@ -135,6 +177,16 @@ def learn_coding(
     if repeated := _repeated(coding.names):
         raise InputError(f"dummy coding gives two terms named {repeated[0]!r}; rename a column")
     return coding
+
+
+def _stand_ins(coding: Coding, frame: pd.DataFrame, unseen: str) -> dict[str, int]:
+    values: Any = coding.derived.model_frame(frame) if coding.derived else frame
+    levels = coding.levels
+    if coding.derived:
+        levels = {v.name: v.levels for v in coding.derived.variables if v.levels}
+    if unseen != "commonest":
+        return dict.fromkeys(levels, 0)
+    return {n: int(np.bincount(level_codes(values[n], levels[n])).argmax()) for n in levels}
 
 
 def _repeated(names: Sequence[str]) -> list[str]:

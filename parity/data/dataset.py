@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from parity.data.coding import Coding, learn_coding, with_text_names
-from parity.data.design import by_position, design, require_aligned
-from parity.data.factors import level_codes, levels_of, numeric, require_complete, spelling
+from parity.data.design import CODING, by_position, design, require_aligned
+from parity.data.expressions import columns_in
+from parity.data.factors import numeric, require_complete, spelling
+from parity.data.formula import Formula, parse_formula
+from parity.data.response import formula_response, read_response
 from parity.errors import InputError
 from parity.model.arrays import Matrix
 from parity.model.problem import Problem
-from parity.model.spelling import parse_family
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,12 +34,15 @@ class Dataset:
     options: Mapping[str, Any] = field(default_factory=dict)
     #: The table's columns that are not predictors, by role, and what else its file had.
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The formula that was given for a table, if one was.
+    formula: Formula | None = None
 
     @classmethod
     def from_arrays(cls, x: Any, y: Any, name: str = "data", **options: Any) -> Dataset:
         """x is an array, a sparse matrix or a DataFrame, as for `parity.fit`."""
         require_aligned(x=x, y=y, **{k: options.get(k) for k in ("weights", "offset", "strata")})
-        matrix, coding = design(x, options.pop("levels", None), options.pop("one_hot", False))
+        coded = {key: options.pop(key) for key in CODING if key in options}
+        matrix, y, coding = design(x, y, options.get("family") or "gaussian", **coded)
         return cls(name, matrix, y, coding, options)
 
     @property
@@ -55,12 +60,16 @@ class Dataset:
         lines += [f"{role}: {_listed(names)}" for role, names in self.roles.items() if names]
         if plain := [name for name in self.coding.variables if name not in self.coding.levels]:
             lines.append(f"numbers: {_listed(plain)}")
-        by_levels: dict[tuple[str, ...], list[str]] = {}
-        for name, levels in self.coding.levels.items():
-            by_levels.setdefault(levels, []).append(name)
-        for levels, factors in by_levels.items():
+        factors = {name: (levels, False) for name, levels in self.coding.levels.items()}
+        if derived := self.coding.derived:
+            factors = {v.name: (v.levels, v.ordered) for v in derived.variables if v.levels}
+        alike: dict[tuple[tuple[str, ...], bool], list[str]] = {}
+        for name, kind in factors.items():
+            alike.setdefault(kind, []).append(name)
+        for (levels, ordered), names in alike.items():
             coded = "one-hot" if self.coding.one_hot else f"baseline {levels[0]}"
-            lines.append(f"factor: {_listed(factors)} (levels {_listed(levels)}; {coded})")
+            coded = "ordered, so polynomial contrasts" if ordered else coded
+            lines.append(f"factor: {_listed(names)} (levels {_listed(levels)}; {coded})")
         return lines
 
 
@@ -77,8 +86,11 @@ def read_dataset(
     columns: Names = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
     one_hot: bool = False,
+    ordered: Names = (),
+    formula: str | None = None,
 ) -> Dataset:
-    """Read a table and code it. The predictors are `columns`, or all that have no other role."""
+    """Read a table and code it. The predictors are the terms of `formula`, or `columns`, or all the
+    columns that have no other role."""
     from parity.data.tables import read_table
 
     if isinstance(data, (Path, str)):
@@ -87,32 +99,47 @@ def read_dataset(
         name, frame = "data", with_text_names(data)
     given = {"response": response, "weights": weights, "offset": offset, "strata": strata}
     roles = {role: find_columns(frame, role, names) for role, names in given.items()}
+    dropped, terms = find_columns(frame, "drop", drop), None
+    if formula is not None:
+        others = [*dropped, *(column for names in roles.values() for column in names)]
+        terms = parse_formula(formula, frame.columns.tolist(), others)
+        if columns or (terms.responses and response):
+            raise InputError("a formula names the columns and the response, so leave those out")
+        left = (column for part in terms.responses.values() for column in columns_in(part))
+        roles["response"] += tuple(dict.fromkeys(left))
     used = _distinct_roles(roles)
-    roles["dropped"] = tuple(c for c in find_columns(frame, "drop", drop) if c not in used)
+    roles["dropped"] = tuple(c for c in dropped if c not in used)
     roles["ignored"] = tuple(frame.attrs.get("ignored", ()))
     taken = {*used, *roles["dropped"]}
     chosen = find_columns(frame, "columns", columns)
     if clash := [c for c in chosen if c in taken]:
         raise InputError(f"columns has {clash[0]!r}, which is dropped or has another role")
     predictors = [c for c in chosen or frame.columns.tolist() if c not in taken]
+    predictors = terms.columns if terms else predictors
     if not predictors:
         raise InputError(f"{name} has no column left to be a predictor")
 
-    ordered = {find_columns(frame, "levels", c)[0]: order for c, order in (levels or {}).items()}
-    declared = {*find_columns(frame, "factor", factor), *ordered}
+    orders = {find_columns(frame, "levels", c)[0]: order for c, order in (levels or {}).items()}
+    ranked = set(find_columns(frame, "ordered", ordered))
+    declared = {*find_columns(frame, "factor", factor), *orders}
     coding = learn_coding(
         frame[predictors],
         declared.intersection(predictors),
-        {c: order for c, order in ordered.items() if c in predictors},
+        {c: order for c, order in orders.items() if c in predictors},
         one_hot,
+        ordered=ranked.intersection(predictors),
+        formula=terms,
     )
     options: dict[str, Any] = {"family": family}
     options |= {r: numeric(frame[list(roles[r])]) for r in ("weights", "offset") if roles[r]}
     for column in roles["strata"]:
         require_complete(frame[column])
         options["strata"] = frame[column].factorize(sort=True)[0]
-    y = _response(frame[list(roles["response"])], family, declared, ordered)
-    return Dataset(name, coding.apply(frame), y, coding, options, roles)
+    if terms and terms.responses:
+        y = formula_response(terms, frame, family, declared, orders)
+    else:
+        y = read_response(frame[list(roles["response"])], family, declared, orders)
+    return Dataset(name, coding.apply(frame), y, coding, options, roles, terms)
 
 
 def find_columns(frame: pd.DataFrame, role: str, names: Names) -> tuple[str, ...]:
@@ -135,7 +162,7 @@ def _alike(name: str, columns: Sequence[str]) -> list[str]:
 def _distinct_roles(roles: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
     """Each named column's one role."""
     if not roles["response"]:
-        raise InputError("name the response column with --response")
+        raise InputError("name the response column with --response, or in --formula")
     role_of: dict[str, str] = {}
     for role, names in roles.items():
         for name in names:
@@ -143,24 +170,6 @@ def _distinct_roles(roles: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
                 raise InputError(f"column {name!r} is given as {role_of[name]} and again as {role}")
             role_of[name] = role
     return role_of
-
-
-def _response(
-    frame: pd.DataFrame, family: str, declared: set[str], ordered: Mapping[str, Sequence[Any]]
-) -> Any:
-    """Numbers, (n,) or with named columns; or, for a family that classifies, ordered labels."""
-    import pandas as pd
-
-    if frame.shape[1] > 1:
-        return pd.DataFrame(numeric(frame), columns=frame.columns)
-    column, name = frame.iloc[:, 0], frame.columns[0]
-    is_text = column.dtype.kind not in "biuf"
-    kind = parse_family(str(family)).name
-    two_classes = kind in ("binomial", "quasibinomial") and (is_text or name in declared)
-    if two_classes or kind == "multinomial":
-        levels = levels_of(column, ordered.get(name), declared=name in declared or not is_text)
-        return pd.Categorical.from_codes(level_codes(column, levels), pd.Index(levels))
-    return numeric(frame)[:, 0]
 
 
 def _listed(names: Sequence[str], most: int = 12) -> str:

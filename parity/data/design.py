@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from parity.data.coding import Coding, is_frame, learn_coding
+from parity.data.coding import Coding, is_frame, learn_coding, with_text_names
+from parity.data.formula import parse_formula
+from parity.data.response import formula_response
 from parity.errors import InputError
 from parity.model.arrays import Matrix
 from parity.model.columns import as_matrix
@@ -15,6 +17,8 @@ from parity.model.options import DEFAULTS
 from parity.model.path import CoefPath
 from parity.model.problem import Problem
 
+#: The options that say how a DataFrame becomes a matrix.
+CODING = ("levels", "one_hot", "formula", "unseen")
 _PER_ROW = ("weights", "offset", "strata")
 #: The per-column options, with the value of a term that is not named.
 _PER_COLUMN = {"penalty_factor": 1.0, "lower_limits": -np.inf, "upper_limits": np.inf}
@@ -28,33 +32,42 @@ def with_coding(path: CoefPath, coding: Coding) -> CoefPath:
     return replace(path, encode=coding.apply, relaxed=relaxed)
 
 
-def coded_problem(
-    x: Any,
-    y: Any,
-    levels: Mapping[str, Sequence[Any]] | None = None,
-    one_hot: bool = False,
-    **options: Any,
-) -> tuple[Problem, Coding]:
+def coded_problem(x: Any, y: Any, **options: Any) -> tuple[Problem, Coding]:
     """The problem, and the coding that turns new rows into its columns.
 
-    `levels` and `one_hot` say how a DataFrame's factors are coded.
+    `options` are those of the fit, and those in `CODING`, which say how a DataFrame is coded.
     """
     require_aligned(x=x, y=y, **{name: options.get(name) for name in _PER_ROW})
-    matrix, coding = design(x, levels, one_hot)
+    coded = {name: options.pop(name) for name in CODING if name in options}
+    matrix, y, coding = design(x, y, options.get("family") or "gaussian", **coded)
     return Problem.build(matrix, y, coding.names, **by_position(coding, options)), coding
 
 
 def design(
-    x: Any, levels: Mapping[str, Sequence[Any]] | None = None, one_hot: bool = False
-) -> tuple[Matrix, Coding]:
-    """x as a numeric matrix, and its coding."""
+    x: Any,
+    y: Any,
+    family: str,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    one_hot: bool = False,
+    formula: str | None = None,
+    unseen: str = "error",
+) -> tuple[Matrix, Any, Coding]:
+    """x as a numeric matrix, the response, and the coding. A formula may name the response."""
+    if not is_frame(x) and (levels or one_hot or formula is not None):
+        raise InputError("formula, levels and one_hot apply only where x is a DataFrame")
+    terms, levels = None, dict(levels or {})
+    if formula is not None:
+        x = with_text_names(x)
+        terms = parse_formula(formula, x.columns.tolist())
+    if (y is None) != bool(terms and terms.responses):
+        raise InputError("give the response once: as y, or on the left of a formula's ~")
+    if terms and terms.responses:
+        y = formula_response(terms, x, family, set(levels), levels)
     if is_frame(x):
-        coding = learn_coding(x, levels=levels, one_hot=one_hot)
-        return coding.apply(x), coding
-    if levels or one_hot:
-        raise InputError("levels and one_hot apply only where x is a DataFrame")
+        coding = learn_coding(x, levels=levels, one_hot=one_hot, formula=terms, unseen=unseen)
+        return coding.apply(x), y, coding
     matrix, names = as_matrix(x, None)
-    return matrix, Coding(names, by_name=False)
+    return matrix, y, Coding(names, by_name=False)
 
 
 def require_aligned(**by_row: Any) -> None:

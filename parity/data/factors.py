@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -66,8 +67,13 @@ def numeric(frame: pd.DataFrame) -> Array:
     return values
 
 
-def levels_of(column: pd.Series, given: Sequence[Any] | None, declared: bool) -> tuple[str, ...]:
-    """A factor's levels: as given, in a categorical's order, or sorted as R's factor() sorts."""
+def levels_of(
+    column: pd.Series, given: Sequence[Any] | None, declared: bool, single: bool = False
+) -> tuple[str, ...]:
+    """A factor's levels: as given, in a categorical's order, or sorted as R's factor() sorts.
+
+    `single` accepts a factor with one level.
+    """
     require_complete(column)
     if given is None and column.dtype == "category":
         given = column.cat.categories.tolist()
@@ -76,23 +82,30 @@ def levels_of(column: pd.Series, given: Sequence[Any] | None, declared: bool) ->
     levels = tuple(label(value) for value in given)
     if len(set(levels)) < len(levels):
         raise InputError(f"the levels of {column.name!r} repeat: {', '.join(levels[:10])}")
-    if len(levels) < 2:
+    if len(levels) < 2 - single:
         raise InputError(f"column {column.name!r} is a factor with a single level; drop it")
     return levels
 
 
-def level_codes(column: pd.Series, levels: Sequence[str]) -> NDArray[np.int64]:
-    """Each row's position in `levels`."""
+def level_codes(
+    column: pd.Series, levels: Sequence[str], stand_in: int | None = None, warn: bool = False
+) -> NDArray[np.int64]:
+    """Each row's position in `levels`. Any other value counts as level `stand_in`, if given."""
     require_complete(column)
     seen, values = column.factorize()
     position = {level: code for code, level in enumerate(levels)}
     codes = np.array([position.get(label(v), -1) for v in values.tolist()], dtype=np.int64)[seen]
     if (codes < 0).any():
         row = int(np.argmax(codes < 0))
-        raise InputError(
+        fault = (
             f"column {column.name!r} has {label(column.iloc[row])!r} in row {row + 1}, "
             f"which is not one of its levels ({', '.join(levels[:10])})"
         )
+        if stand_in is None:
+            raise InputError(fault)
+        if warn:
+            warnings.warn(f"{fault}, so it counts as {levels[stand_in]!r}", stacklevel=2)
+        codes[codes < 0] = stand_in
     return codes
 
 

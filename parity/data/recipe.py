@@ -53,7 +53,8 @@ class Source:
         use |= {key: choice[key] for key in _TABLE_KEYS if key in choice}
         if (key := repr(use)) not in self._datasets:
             reading = (fixture.response, fixture.factor, fixture.drop)
-            self._datasets[key] = read_dataset(self._table, *reading, levels=fixture.levels, **use)
+            use |= {name: getattr(fixture, name) for name in ("levels", "ordered", "formula")}
+            self._datasets[key] = read_dataset(self._table, *reading, **use)
         return self._datasets[key]
 
 

@@ -26,9 +26,11 @@ class Fixture(Struct, forbid_unknown_fields=True, frozen=True):
     """A table and how to read it."""
 
     file: str
-    response: str | _Some[str]
+    response: str | _Some[str] | None = None
+    formula: str | None = None
     family: str = "gaussian"
     factor: list[str] = []
+    ordered: list[str] = []
     levels: dict[str, list[str | float | bool]] = {}
     drop: list[str] = []
     about: str = ""

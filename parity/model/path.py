@@ -1,13 +1,17 @@
 """A fitted path: coefficients at each lambda, and what can be read off them."""
 
+import io
+import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parity.errors import InputError
+from parity.model import display
 from parity.model.arrays import Array, Matrix, finite, is_sparse, require_rows
 from parity.model.families.base import Family
 from parity.model.options import choice, gammas, penalties
@@ -33,7 +37,7 @@ class CoefPath:
     names: tuple[str, ...]  # (p,)
     family: Family
     has_offset: bool
-    #: Solves the same problem at other decreasing lambdas. A fold's path has none.
+    #: Solves the same problem at other decreasing lambdas. A fold's path has none, nor a pickle.
     refit: Callable[[Array], "CoefPath"] | None
     #: What glmnet holds in place of the first intercepts and coefs, where that is not the optimum.
     first_knot: tuple[Array, Array] | None = None
@@ -41,6 +45,42 @@ class CoefPath:
     encode: Callable[[Any], Any] = field(default=np.asarray)
     #: With relax=True: at each lambda, the unpenalised fit on the columns that are nonzero there.
     relaxed: "CoefPath | None" = None
+    #: Whether a pickle of it holds the training rows, which only `refit` needs.
+    pickles_rows: bool = False
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The class labels. Of two, "link" and "response" are for the second."""
+        return self.family.classes
+
+    def with_training_rows(self) -> "CoefPath":
+        """The same path, but its pickle holds the training rows, so it can solve at any lambda."""
+        return replace(self, pickles_rows=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.pickles_rows:
+            return pickle.loads, (_whole_pickle(self),)
+        lean = {"refit": None, "family": _without_rows(self.family)}
+        return _restored, (vars(self) | lean,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "CoefPath":
+        return _restored(deepcopy(vars(self), memo))
+
+    def __copy__(self) -> "CoefPath":
+        return replace(self)
+
+    def __str__(self) -> str:
+        return display.path_table(self)
+
+    def plot(self, xvar: str = "lambda", ax: Any = None) -> Any:
+        """Each coefficient against "lambda", "norm" or "dev", as R plots it. Returns the axes."""
+        return display.plot_path(self, xvar, ax)
+
+    def named_coef(self, s: ArrayLike | None = None, gamma: float = 1.0) -> Any:
+        """`coef` with R's row names: a Series, or a DataFrame with a column for each lambda and
+        class. As in R, a Cox model has no intercept."""
+        lambdas = None if _is_scalar(s) else self._lambdas(s)
+        return display.named(self, self.coef(s, gamma), lambdas)
 
     def __repr__(self) -> str:
         return (
@@ -54,7 +94,8 @@ class CoefPath:
         rows = np.minimum(np.searchsorted(-self.lambdas, -wanted), len(self.lambdas) - 1)
         found = _joined(self.intercepts[rows], self.coefs[rows])
         if (missing := self.lambdas[rows] != wanted).any():
-            assert self.refit
+            if self.refit is None:
+                raise InputError(self._off_grid(wanted[missing][0]))
             found[missing] = self.refit(np.unique(wanted[missing])[::-1]).coef(wanted[missing])
         return self._mixed(found[0] if _is_scalar(s) else found, gamma, lambda path: path.coef(s))
 
@@ -99,6 +140,16 @@ class CoefPath:
         gamma = max(gamma, MIN_GAMMA)
         return gamma * own + (1 - gamma) * read(self.relaxed)
 
+    def _off_grid(self, s: float) -> str:
+        above, below, _ = neighbours(self.lambdas, np.array([s]))
+        nearest = " or ".join(map(repr, dict.fromkeys(self.lambdas[[*above, *below]].tolist())))
+        return (
+            f"lambda {s:g} is not on this path, which was saved without its training rows and so "
+            f"cannot solve there. Use one of its lambdas, such as {nearest}; "
+            "or interpolate(s), as R does; or fit with that lambda in lambdas; or pickle "
+            "path.with_training_rows()"
+        )
+
     def _lambdas(self, s: ArrayLike | None) -> Array:
         return self.lambdas if s is None else penalties("s", s)
 
@@ -132,6 +183,28 @@ class CoefPath:
         if values.size != n * k:
             raise InputError(f"offset must have {k} per row, but has shape {values.shape}")
         return values.reshape(n, k).T
+
+
+def _restored(fields: dict[str, Any]) -> CoefPath:
+    return CoefPath(**fields)
+
+
+def _without_rows(family: Family) -> Family:
+    """All of a family that prediction needs. The rest is the response and the weights."""
+    lean = object.__new__(type(family))
+    vars(lean).update({n: getattr(family, n) for n in ("spec", "is_object", "outputs", "classes")})
+    return lean
+
+
+def _whole_pickle(path: CoefPath) -> bytes:
+    """With the rows of every path that it refers to, as a relaxed one does."""
+
+    class Whole(pickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            return (_restored, (vars(value),)) if isinstance(value, CoefPath) else NotImplemented
+
+    Whole(stream := io.BytesIO()).dump(path)
+    return stream.getvalue()
 
 
 def linear_predictor(x: Matrix, table: Array) -> Array:

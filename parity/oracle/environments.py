@@ -88,6 +88,25 @@ def install(version: str) -> Path:
     return prefix
 
 
+def add(version: str, package: str) -> None:
+    """Add an R package from conda-forge to a managed environment. Nothing in it is changed."""
+    from filelock import FileLock
+
+    prefix = install(version)
+    marker = prefix / f"parity-has-{package}"
+    try:
+        with FileLock(f"{prefix}.lock"):
+            if not marker.exists():
+                print(f"Installing {package} into {prefix} (once)", file=sys.stderr)
+                _run_to_end(_fetch(prefix, [f"r-{package}"]))
+                marker.touch()
+    except Exception as error:
+        raise OracleUnavailable(
+            f"cannot install {package} into {prefix}: {str(error).strip()}\n"
+            "It needs conda-forge to be reachable. Or use your own R with --glmnet system."
+        ) from error
+
+
 def remove(version: str) -> bool:
     """Delete a managed environment. Returns whether there was one."""
     from filelock import FileLock
@@ -114,22 +133,26 @@ def _prefix(version: str) -> Path:
     return _home() / f"glmnet-{check_version(version)}"
 
 
-def _build(version: str, prefix: Path) -> None:
+async def _fetch(prefix: Path, specs: list[str]) -> None:
+    """Install these packages, and keep those that are there as they are."""
     import rattler
 
-    async def build() -> None:
-        pin = "" if version == "latest" else "==" + check_version(version).replace("-", "_")
-        records = await rattler.solve(
-            ["conda-forge"],
-            [f"r-glmnet{pin}", *_PACKAGES],
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+    present = [rattler.PrefixRecord.from_path(f) for f in prefix.glob("conda-meta/*.json")]
+    records = await rattler.solve(
+        ["conda-forge"],
+        [*specs, *(record.name.normalized for record in present)],
+        pinned_packages=present,
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
+
+def _build(version: str, prefix: Path) -> None:
+    pin = "" if version == "latest" else "==" + check_version(version).replace("-", "_")
     print(f"Installing R and glmnet {version} into {prefix} (once; 400 MB)", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
     try:
-        _run_to_end(build())
+        _run_to_end(_fetch(prefix, [f"r-glmnet{pin}", *_PACKAGES]))
         _quote_paths(prefix)
         (prefix / _COMPLETE).touch()
     except BaseException:

@@ -12,8 +12,8 @@ from parity.report.model import Report
 from parity.workflows.plan import Plan, Settings
 from parity.workflows.run import run
 
-_DATA_OPTIONS = ("weights", "offset", "strata", "family", "levels", "one_hot")
-_TABLE_OPTIONS = ("response", "factor", "drop", *_DATA_OPTIONS)
+_DATA_OPTIONS = ("weights", "offset", "strata", "family", "levels", "one_hot", "formula")
+_TABLE_OPTIONS = ("response", "factor", "ordered", "drop", *_DATA_OPTIONS)
 
 
 def check(
@@ -58,7 +58,7 @@ def own_dataset(options: dict[str, Any]) -> Dataset | None:
     if "data" in options:
         table = {name: options.pop(name) for name in _TABLE_OPTIONS if name in options}
         return read_dataset(options.pop("data"), table.pop("response", None), **table)
-    if "x" in options and "y" in options:
+    if "x" in options and ("y" in options or "formula" in options):
         given = {name: options.pop(name) for name in _DATA_OPTIONS if name in options}
-        return Dataset.from_arrays(options.pop("x"), options.pop("y"), **given)
+        return Dataset.from_arrays(options.pop("x"), options.pop("y", None), **given)
     return None

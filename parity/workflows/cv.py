@@ -19,7 +19,7 @@ from parity.solver.cv.threads import borrowed
 
 def cv(
     x: Any,
-    y: Any,
+    y: Any = None,
     family: str = "gaussian",
     *,
     foldid: ArrayLike | None = None,

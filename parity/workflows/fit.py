@@ -12,7 +12,7 @@ from parity.solver.solve import solve
 
 def fit(
     x: Any,
-    y: Any,
+    y: Any = None,
     family: str = "gaussian",
     alpha: float = 1.0,
     lambdas: ArrayLike | None = None,
@@ -36,6 +36,8 @@ def fit(
     strata: ArrayLike | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
     one_hot: bool = False,
+    formula: str | None = None,
+    unseen: str = "error",
 ) -> CoefPath:
     """Minimise glmnet's objective at each lambda, to a relative KKT residual of 1e-9 or better.
 
@@ -43,8 +45,10 @@ def fit(
     and with its defaults; `exclude` counts from zero or names columns. Without `lambdas`, the path
     follows glmnet's own sequence and stops where glmnet would.
 
-    A DataFrame's logical, categorical and text columns are dummy-coded as by R's model.matrix, or
-    with a dummy for every level if `one_hot`. `levels` gives a column's levels, baseline first.
+    A DataFrame's logical, categorical and text columns are coded as by R's model.matrix, or with a
+    dummy for every level if `one_hot`. `levels` gives a column's levels, baseline first. `formula`
+    is R's, and may name the response in place of `y`. `unseen` says what `predict` makes of a new
+    level: "error", "baseline", "warn" (the baseline, with a warning) or "commonest".
     Penalty factors and limits may be given by name; a factor's name stands for all its dummies.
 
     Raises `InputError` for bad input, and `SolverError` where no optimum can be certified.

@@ -15,9 +15,10 @@ from parity.errors import InputError
 from parity.model.problem import INTERCEPT, Problem
 from parity.model.queries import Queries
 from parity.workflows.flatten import flatten
-from parity.workflows.table_code import BY_ROW, literal, table_code
+from parity.workflows.translation.literals import literal
+from parity.workflows.translation.table_code import BY_ROW, table_code
 
-_TABLE_OPTIONS = ("factor", "drop", "family", "levels", "one_hot", *BY_ROW)
+_TABLE_OPTIONS = ("factor", "drop", "family", "levels", "one_hot", "ordered", "formula", *BY_ROW)
 
 
 def translate(

@@ -154,6 +154,16 @@ def test_the_command_prints_a_script_that_prints_what_fit_does(cli, package_pyth
     pd.testing.assert_frame_equal(ours, theirs, atol=1e-7)
 
 
+FORMULA = "log(y + 9) ~ poly(a, 2) * group + I(b^2 > 1 & a < 3) + I((a - b) / 2):site + scale(w)"
+
+
+def test_the_printed_code_applies_a_formula(execute, live, tmp_path):
+    pd.concat(table(), axis=1).to_csv(file := tmp_path / "table.csv", index=False)
+    data = {"formula": FORMULA, "ordered": "group"}
+    answer, _ = execute("sklearn", parity.translate(file, "sklearn", lambdas=[0.01], **data))
+    assert gap(live, read_dataset(file, None, **data).problem(lambdas=[0.01]), answer) < 1e-6
+
+
 def test_names_and_paths_stay_text(execute, tmp_path):
     names = ['it\'s "a"\\', '"); raise SystemExit("', "two\nlines é", "=1+1", "given.alpha ##[x]"]
     frame = pd.read_csv(MTCARS)[["mpg", "wt", "hp", "qsec", "am"]].set_axis(names, axis=1)

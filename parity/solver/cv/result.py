@@ -1,11 +1,12 @@
 """What cross-validation returns, and how it chooses a lambda."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from parity.model import display
 from parity.model.arrays import Array
 from parity.model.options import choice
 from parity.model.path import CoefPath
@@ -56,6 +57,25 @@ class CrossValidation:
             f"CrossValidation({self.type_measure}, {self.foldid.max()} folds, "
             f"lambda_min={self.lambda_min:.4g}, lambda_1se={self.lambda_1se:.4g})"
         )
+
+    def __str__(self) -> str:
+        return display.cv_table(self)
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.fit.classes
+
+    def with_training_rows(self) -> "CrossValidation":
+        """The same result, but its pickle holds the training rows."""
+        return replace(self, fit=self.fit.with_training_rows())
+
+    def plot(self, ax: Any = None) -> Any:
+        """The scores with their standard errors, as R plots them. Returns the axes."""
+        return display.plot_cv(self, ax)
+
+    def named_coef(self, s: ArrayLike = "lambda_1se", gamma: float | None = None) -> Any:
+        """`fit.named_coef` at s."""
+        return self.fit.named_coef(*self._resolved(s, gamma))
 
     def coef(self, s: ArrayLike = "lambda_1se", gamma: float | None = None) -> Array:
         """`fit.coef` at s."""

@@ -1,9 +1,7 @@
 """pandas code that reads a user's table into the x and y that parity made of it."""
 
-import math
-import textwrap
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +10,14 @@ import pandas as pd
 
 from parity.data.coding import with_text_names
 from parity.data.dataset import Dataset
+from parity.data.expressions import Column
+from parity.data.model_matrix import values_of
+from parity.data.response import bare
 from parity.data.tables import read_table
 from parity.errors import InputError
 from parity.model.problem import Problem
+from parity.workflows.translation.formula_code import design_function, source
+from parity.workflows.translation.literals import literal
 
 #: The variables that the code sets, besides `terms`, `x` and `y`, where the table has them.
 BY_ROW = ("weights", "offset", "strata")
@@ -45,37 +48,6 @@ def table_code(data: Path | pd.DataFrame, dataset: Dataset, problem: Problem) ->
         "pandas does not read this table as parity does; save it as a plain CSV file, "
         "with one header line, and translate that"
     )
-
-
-def literal(value: Any) -> str:
-    """Python source for a value. A user's text stays a string, whatever it holds."""
-    if isinstance(value, np.generic):
-        return literal(value.item())
-    if isinstance(value, np.ndarray):
-        return f"np.array({literal(value.tolist())})"
-    if isinstance(value, Mapping):
-        return _listed("{}", [f"{literal(k)}: {literal(v)}" for k, v in value.items()])
-    if isinstance(value, (list, tuple)):
-        return _listed("[]", [literal(item) for item in value])
-    if isinstance(value, float) and math.isinf(value):
-        return "np.inf" if value > 0 else "-np.inf"
-    if isinstance(value, (int, float)):
-        return repr(value)
-    # The leading quote makes repr choose single quotes; "##[" would be a command in a CI log.
-    inside = repr('"' + str(value))[2:-1].replace('"', '\\"').replace("##[", "#\\x23[")
-    return f'"{inside}"'
-
-
-def _listed(brackets: str, items: list[str]) -> str:
-    """On one line, or else filled to the page's width."""
-    if len(joined := ", ".join(items)) <= 70:
-        return brackets[0] + joined + brackets[1]
-    lines = [""]
-    for item in items:
-        if lines[-1] and len(lines[-1]) + len(item) > 90:
-            lines.append("")
-        lines[-1] += f"{item}, "
-    return "\n".join([brackets[0], *(textwrap.indent(s[:-1], "    ") for s in lines), brackets[1]])
 
 
 def _readers(path: Path, frame: pd.DataFrame) -> Iterator[str]:
@@ -113,7 +85,10 @@ def _design(frame: pd.DataFrame, columns: list[Any], dataset: Dataset, problem: 
     """`columns` are those that the code's own `table` has."""
     variables = set(dataset.coding.variables)
     others = literal([name for name in columns if name not in variables])
-    if dummies := _dummies(frame, dataset):
+    if dataset.coding.derived:
+        lines = [design_function(dataset.coding, frame), "terms = design(table)"]
+        lines.append("x = terms.to_numpy(float)")
+    elif dummies := _dummies(frame, dataset):
         lines = [
             "# Each dummy column, and the level at which it is 1.",
             f"dummies = {literal(dummies)}",
@@ -127,18 +102,24 @@ def _design(frame: pd.DataFrame, columns: list[Any], dataset: Dataset, problem: 
         ]
     else:
         lines = [f"terms = table.drop(columns={others})", "x = terms.to_numpy(float)"]
-    response = dataset.roles["response"]
-    labels = frame[response[0]].tolist()
-    if len(response) == 1 and labels != problem.y.tolist():
-        codes = dict(sorted(set(zip(labels, map(int, problem.y), strict=True)), key=lambda p: p[1]))
-        lines.append(f"y = {_column(response)}.map({literal(codes)}).to_numpy(float)")
-    else:
-        lines.append(f"y = {_column(response)}.to_numpy(float)")
+    lines.append(f"y = {_response(frame, dataset, problem)}")
     for role in BY_ROW:
         if names := dataset.roles[role]:
             convert = "factorize(sort=True)[0]" if role == "strata" else "to_numpy(float)"
             lines.append(f"{role} = {_column(names)}.{convert}")
     return "\n".join(lines)
+
+
+def _response(frame: pd.DataFrame, dataset: Dataset, problem: Problem) -> str:
+    written = dataset.formula.responses.values() if dataset.formula else ()
+    parts = list(map(bare, written)) or list(map(Column, dataset.roles["response"]))
+    if len(parts) > 1:
+        return f"np.column_stack([{', '.join(map(source, parts))}]).astype(float)"
+    labels = values_of("y", parts[0], frame).tolist()
+    if labels == problem.y.tolist():
+        return f"np.asarray({source(parts[0])}, float)"
+    codes = dict(sorted(set(zip(labels, map(int, problem.y), strict=True)), key=lambda p: p[1]))
+    return f"pd.Series({source(parts[0])}).map({literal(codes)}).to_numpy(float)"
 
 
 def _dummies(frame: pd.DataFrame, dataset: Dataset) -> dict[str, dict[str, Any]]:
