@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import parity
-from parity.report import json_file
+from parity.report import json_file, json_text
 
 FOLDERS = sorted(Path(__file__).with_name("stored").iterdir())
 pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
@@ -29,7 +29,7 @@ def holds(whole, part):
 
 def test_a_report_loses_nothing(folder, cli):
     file = folder / "report.json"
-    again = json.loads(json_file.render(json_file.load(file)))
+    again = json.loads(json_text.render(json_file.load(file)))
     assert holds(again, json.loads(file.read_text(encoding="utf-8")))
     done = cli("report", file)
     assert done.exit_code == 1 and "ridge-scale" in done.stdout

@@ -33,7 +33,7 @@ Glmnet = Annotated[
     Option(metavar="VERSION", help="5.0 (default), 4.1-10, latest, or system for your own R."),
 ]
 Tolerance = Annotated[
-    float | None, Option(help="The largest difference that passes, free of units. Default: 1e-6.")
+    float | None, Option(help="The largest scaled difference that passes. Default: 1e-6.")
 ]
 Precision = Annotated[
     Literal["exact", "glmnet"] | None,

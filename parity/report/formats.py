@@ -7,11 +7,11 @@ from pathlib import Path
 
 from parity.errors import InputError
 from parity.files import write_atomic
-from parity.report.model import Report
+from parity.report.results import Results
 
 #: Each module has `render(report) -> str | bytes`, and is imported only when it is asked for.
 RENDERERS = {
-    "json": "parity.report.json_file",
+    "json": "parity.report.json_text",
     "markdown": "parity.report.markdown",
     "html": "parity.report.html",
     "junit": "parity.report.junit",
@@ -32,7 +32,7 @@ def require_safe(files: Mapping[str, Path | None]) -> None:
             raise InputError(f"the {other} and {name} reports would both be written to {path}")
 
 
-def write(report: Report, files: Mapping[str, Path | None]) -> None:
+def write(report: Results, files: Mapping[str, Path | None]) -> None:
     require_safe(files)
     for name, path in files.items():
         if path is not None:

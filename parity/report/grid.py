@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from parity.compare.result import CaseResult
+from parity.report.text import size
 
 Key = TypeVar("Key", bound=Hashable)
 #: Whether x is standardised, and the scale of the response, such as "y×1000".
@@ -39,10 +40,6 @@ def columns(cases: Sequence[CaseResult]) -> tuple[list[Column], Callable[[CaseRe
 
     ordered = sorted(cases, key=lambda c: (not column(c)[0], float(c.settings["response_scale"])))
     return list(dict.fromkeys(map(column, ordered))), column
-
-
-def size(difference: float) -> str:
-    return f"{difference:.1e}" if difference else "0"
 
 
 def _cell(cases: list[CaseResult]) -> Cell:

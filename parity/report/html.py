@@ -12,16 +12,16 @@ from markupsafe import Markup
 
 from parity.compare.result import CaseResult
 from parity.report import wording
-from parity.report.model import Report, count
 from parity.report.page import render_page
-from parity.report.text import one_line
+from parity.report.results import Results
+from parity.report.text import count, one_line
 
 #: Points of coefficient paths that a page keeps, for the worst cases first: about 5 MB.
 PATH_POINTS = 250_000
 _SHOWN = 50  # findings, and the items of each list
 
 
-def render(report: Report) -> str:
+def render(report: Results) -> str:
     # With "<" escaped, nothing in the JSON can end its script element.
     data = msgspec.json.encode(_data(report)).decode().replace("<", "\\u003c")
     return render_page(
@@ -36,7 +36,7 @@ def render(report: Report) -> str:
     )
 
 
-def _data(report: Report) -> dict[str, Any]:
+def _data(report: Results) -> dict[str, Any]:
     failures = report.failures
     failing = {case.id for case in failures}
     rest = sorted(

@@ -1,4 +1,4 @@
-"""A Report as JSON, and back."""
+"""Reading a saved JSON report, and its schema."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,8 @@ import msgspec
 
 from parity.compare.result import CaseResult
 from parity.errors import InputError
-from parity.report.model import FORMAT, Report, tally
+from parity.report.model import Report
+from parity.report.results import FORMAT, tally
 
 
 class _Versioned(msgspec.Struct):
@@ -21,13 +22,6 @@ class _Settings(msgspec.Struct):
     alpha: float
     standardize: bool
     response_scale: float
-
-
-def render(report: Report) -> bytes:
-    """One case a line, so that a committed baseline has a readable diff."""
-    head = msgspec.json.encode(msgspec.structs.replace(report, cases=[]))
-    cases = b",\n".join(map(msgspec.json.encode, report.cases))
-    return head.removesuffix(b"]}") + b"\n" + cases + b"\n]}\n"
 
 
 def load(path: Path) -> Report:
@@ -55,7 +49,7 @@ def load(path: Path) -> Report:
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of what `render` writes."""
+    """The JSON Schema of a saved report."""
     (top, _), parts = msgspec.json.schema_components([Report, _Settings])
     always = parts.pop("_Settings")
     parts["CaseResult"]["properties"]["settings"] |= {

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from parity.compare.findings import Finding
 from parity.compare.result import AGREEING, CaseResult
 from parity.report import wording
-from parity.report.model import Report
+from parity.report.results import Results
 from parity.report.text import one_line
 
 # GitLab refuses a file of 30 MB, so only the worst failures repeat their findings.
@@ -31,7 +31,7 @@ class _Test:
     lines: tuple[str, ...] = ()
 
 
-def render(report: Report) -> bytes:
+def render(report: Results) -> bytes:
     tests = [*_cases(report), *_other_failures(report)]
     suites: dict[str, list[_Test]] = {}
     for test in tests:
@@ -45,7 +45,7 @@ def render(report: Report) -> bytes:
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True) + b"\n"
 
 
-def _cases(report: Report) -> Iterator[_Test]:
+def _cases(report: Results) -> Iterator[_Test]:
     rank = {case.id: place for place, case in enumerate(report.failures)}
     lost = set(report.baseline.lost if report.baseline else ())
     findings: dict[str, list[Finding]] = {}
@@ -67,7 +67,7 @@ def _cases(report: Report) -> Iterator[_Test]:
             yield _Test(*where, "skipped", (f"{case.verdict}: {reason}",))
 
 
-def _explanation(report: Report, case: CaseResult, findings: list[Finding]) -> Iterator[str]:
+def _explanation(report: Results, case: CaseResult, findings: list[Finding]) -> Iterator[str]:
     causes = f"{', '.join(case.causes)}: " if case.causes else ""
     yield causes + wording.describe(case)
     for finding in findings:
@@ -77,7 +77,7 @@ def _explanation(report: Report, case: CaseResult, findings: list[Finding]) -> I
     yield report.rerun(case.id)
 
 
-def _other_failures(report: Report) -> Iterator[_Test]:
+def _other_failures(report: Results) -> Iterator[_Test]:
     """What fails the run and is no case of it."""
     ran = {case.id for case in report.cases}
     for name in report.baseline.lost if report.baseline else ():

@@ -8,7 +8,8 @@ from parity.compare.result import CaseResult
 from parity.report import wording
 from parity.report.gfm import blocks, code, folded, prose, shell
 from parity.report.grid import Cell, cells, columns
-from parity.report.model import Report, count
+from parity.report.results import Results
+from parity.report.text import count
 
 Item = TypeVar("Item")
 
@@ -18,7 +19,7 @@ _FINDINGS, _FAILURES, _LIST = 10_000, 9_000, 2_500
 _OPEN_FINDINGS, _ALPHAS = 3, 12
 
 
-def render(report: Report) -> str:
+def render(report: Results) -> str:
     ranked = wording.ranked_findings(report)
     shown = sum(bool(failing) for _, failing in ranked[:_OPEN_FINDINGS])
     sections = [
@@ -51,7 +52,7 @@ def _within(
     return gap.join(kept)
 
 
-def _lost_and_stale(report: Report) -> list[str]:
+def _lost_and_stale(report: Results) -> list[str]:
     """The ways to fail with no failing case. They stay in view, so each has few lines."""
     lost = report.baseline.lost if report.baseline else []
     lists = {
@@ -65,11 +66,11 @@ def _lost_and_stale(report: Report) -> list[str]:
     return [f"#### {heading}\n\n{body}" for heading, body in lists.items() if body]
 
 
-def _findings(report: Report, ranked: Sequence[tuple[Finding, int]]) -> str:
+def _findings(report: Results, ranked: Sequence[tuple[Finding, int]]) -> str:
     return _within(_FINDINGS, ranked, lambda pair: _finding(report, *pair), "finding", "\n\n")
 
 
-def _finding(report: Report, finding: Finding, failing: int) -> str:
+def _finding(report: Results, finding: Finding, failing: int) -> str:
     total = len(finding.cases)
     since = f", {failing:,} new or worse" if report.baseline else ""
     parts = [f"- **What:** {prose(finding.title)}"] + [
@@ -82,7 +83,7 @@ def _finding(report: Report, finding: Finding, failing: int) -> str:
     return blocks([heading, "\n".join(parts), example])
 
 
-def _table(report: Report) -> str:
+def _table(report: Results) -> str:
     """The worst difference by standardize × alpha × response scale."""
     cases = [case for case in report.cases if case.verdict != "unsupported"]
     if not cases:
@@ -109,7 +110,7 @@ def _table(report: Report) -> str:
     accepted = len(report.failures) < sum(case.differs for case in cases)
     return blocks(
         [
-            "#### Worst difference, free of units",
+            "#### Worst scaled difference",
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
             "⚠️ marks failures that the baseline accepts." if accepted else "",
             f"*Left out: {count(left, 'alpha')} no worse than these.*" if left else "",
@@ -123,7 +124,7 @@ def _cell(every: Cell | None, failing: Cell | None) -> str:
     return f"{'⚠️&nbsp;' if every.differs else ''}{every.text}" if every else "–"
 
 
-def _details(report: Report) -> list[str]:
+def _details(report: Results) -> list[str]:
     failures, notes = report.failures, wording.notes(report)
     fixed = [case.id for case in report.cases if case.change == "fixed"]
     dropped = report.baseline.dropped if report.baseline else []

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from parity.compare.baseline import Baseline
 from parity.errors import InputError
-from parity.report.model import OracleInfo, Report
+from parity.report.model import Report
+from parity.report.results import OracleInfo
 
 
 def merge(reports: Sequence[Report]) -> Report:

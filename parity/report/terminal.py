@@ -7,15 +7,15 @@ from textwrap import wrap
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult
 from parity.report import wording
-from parity.report.grid import Cell, cells, columns, size
-from parity.report.model import Report, count
-from parity.report.text import one_line, printable
+from parity.report.grid import Cell, cells, columns
+from parity.report.results import Results
+from parity.report.text import count, one_line, printable, size
 
 _SHOWN = 3  # findings, failures and notes
 _ROWS, _ROWS_IF_FAILING = 16, 6
 
 
-def plain_text(report: Report, verbose: bool = False) -> str:
+def plain_text(report: Results, verbose: bool = False) -> str:
     """The last line is the verdict."""
     findings = [finding for finding, _ in wording.ranked_findings(report)]
     sections: list[Sequence[str]] = [
@@ -44,7 +44,7 @@ def _more(total: int, noun: str) -> list[str]:
     )
 
 
-def _table(report: Report) -> Iterator[str]:
+def _table(report: Results) -> Iterator[str]:
     cases = [case for case in report.cases if case.verdict != "unsupported"]
     if len(cases) < 2:
         return
@@ -59,8 +59,8 @@ def _table(report: Report) -> Iterator[str]:
         f"{'std=' if n == 1 else 'standardize='}{str(on).upper()}".center(11 * n - 1)
         for on, n in groups.items()
     )
-    yield (f"{'worst difference':{width}}  " + " ".join(spans)).rstrip()
-    yield f"{'(free of units)':{width}}" + " ".join(f"{scale:>10}" for _, scale in heads)
+    yield (f"{'worst scaled':{width}}  " + " ".join(spans)).rstrip()
+    yield f"{'difference':{width}}" + " ".join(f"{scale:>10}" for _, scale in heads)
     for fixture in (name for name in worst if name in kept):
         row = (_marked(grid.get((fixture, key))) for key in heads)
         yield (f"{one_line(fixture, 24):{width}}" + "".join(row)).rstrip()
@@ -72,7 +72,7 @@ def _marked(cell: Cell | None) -> str:
     return f"{cell.text:>10}{'!' if cell.differs else ' '}" if cell else f"{'-':>10} "
 
 
-def finding_lines(report: Report, finding: Finding) -> Iterator[str]:
+def finding_lines(report: Results, finding: Finding) -> Iterator[str]:
     cases = count(len(finding.cases), "case")
     yield f"{wording.label(finding)} ({cases}): {one_line(finding.title, 600)}"
     for name in wording.FINDING_PARTS:
@@ -82,7 +82,7 @@ def finding_lines(report: Report, finding: Finding) -> Iterator[str]:
         yield f"  {'smallest':10}{finding.example}"
 
 
-def _failures(report: Report) -> Iterator[str]:
+def _failures(report: Results) -> Iterator[str]:
     failures = report.failures
     if failures:
         yield "Worst failures" if len(failures) > 1 else "Failure"
@@ -91,7 +91,7 @@ def _failures(report: Report) -> Iterator[str]:
         yield f"    {report.rerun(case.id) or case.id}"
 
 
-def _changes(report: Report) -> Iterator[str]:
+def _changes(report: Results) -> Iterator[str]:
     if baseline := report.baseline:
         yield f"Since the baseline: {wording.changes(report)}"
         yield from (f"  passed before, no longer run: {name}" for name in baseline.lost[:_SHOWN])
@@ -99,14 +99,14 @@ def _changes(report: Report) -> Iterator[str]:
         yield f"Stale known difference {use.entry.select!r} {use.stale}; remove it"
 
 
-def _notes(report: Report) -> Iterator[str]:
+def _notes(report: Results) -> Iterator[str]:
     notes = wording.notes(report)
     for note, cases in notes[:_SHOWN]:
         yield f"{count(cases, 'case')}: {one_line(note)}"
     yield from _more(len(notes), "note")
 
 
-def _most_telling(report: Report) -> CaseResult:
+def _most_telling(report: Results) -> CaseResult:
     return next(iter(report.failures), None) or max(report.cases, key=lambda c: c.max_diff or 0)
 
 
@@ -124,7 +124,7 @@ def case_lines(case: CaseResult) -> Iterator[str]:
             )
     width = max((len(one_line(path.term, 32)) for path in case.paths), default=0)
     for i, (at, diff) in enumerate(zip(case.lambdas, case.diffs, strict=True)):
-        yield f"lambda {at:.6g}: largest difference {size(diff)} free of units"
+        yield f"lambda {at:.6g}: largest scaled difference {size(diff)}"
         if case.paths:
             yield f"  {'':{width}}{'candidate':>19}{'glmnet':>19}{'difference':>12}"
         for path in case.paths:

@@ -1,4 +1,4 @@
-"""Users' text, made safe for a terminal or a CI log."""
+"""Numbers as reports write them, and users' text made safe for a terminal or a CI log."""
 
 import re
 
@@ -20,3 +20,13 @@ def one_line(text: str, width: int = 200) -> str:
     """`printable` text on one line of at most `width` characters."""
     line = printable(" ".join(text.split()))
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(difference: float) -> str:
+    """Two digits, with an exponent only where decimals would be hard to read."""
+    plain = not difference or 1e-3 <= abs(difference) < 1e4
+    return f"{float(f'{difference:.2g}'):g}" if plain else f"{difference:.1e}"

@@ -5,9 +5,8 @@ from collections import Counter
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult, Distance
 from parity.model.problem import INTERCEPT
-from parity.report.grid import size
-from parity.report.model import Report, count
-from parity.report.text import one_line
+from parity.report.results import Results
+from parity.report.text import count, one_line, size
 
 #: The texts of a Finding that follow its title, with their headings.
 FINDING_PARTS = {
@@ -22,7 +21,7 @@ _INEXACT_ZEROS = (
 )
 
 
-def standard(report: Report) -> str:
+def standard(report: Results) -> str:
     """What the candidate was held to. It follows the candidate's name."""
     run = report.run
     shard = f", shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
@@ -30,7 +29,7 @@ def standard(report: Report) -> str:
     return f"against {report.oracle}, tolerance {run.tolerance:g}{precision}{shard}"
 
 
-def convergence(report: Report) -> list[str]:
+def convergence(report: Results) -> list[str]:
     """How far glmnet itself is from the optimum: by default, and in the reference."""
     lines, cases = [], report.cases
     if default := [case.default_glmnet for case in cases if case.default_glmnet]:
@@ -52,8 +51,8 @@ def convergence(report: Report) -> list[str]:
 def _from_the_optimum(distances: list[Distance]) -> str:
     coefs, predictions = max(d.coefs for d in distances), max(d.predictions for d in distances)
     return (
-        f"up to {size(coefs)} from the optimum in its coefficients, "
-        f"and {size(predictions)} in its predictions, free of units"
+        f"a scaled difference of up to {size(coefs)} from the optimum in its coefficients, "
+        f"and {size(predictions)} in its predictions"
     )
 
 
@@ -61,7 +60,7 @@ def label(finding: Finding) -> str:
     return ", ".join(finding.causes) or finding.verdict
 
 
-def ranked_findings(report: Report) -> list[tuple[Finding, int]]:
+def ranked_findings(report: Results) -> list[tuple[Finding, int]]:
     """Each finding with the number of its cases that fail the run, most first.
 
     A large finding that the baseline accepts must not hide a small new one.
@@ -78,17 +77,23 @@ def describe(case: CaseResult) -> str:
     at = "" if worst.at is None or worst.term == "lambda" else f" at lambda {worst.at:.6g}"
     standard = "and should be" if worst.implied else "glmnet has"
     # An intercept is measured with the slopes, so it can be off although its values are equal.
-    where = " at the mean of x" if worst.term.startswith(INTERCEPT) else ""
+    where = " in the prediction for an average row" if worst.term.startswith(INTERCEPT) else ""
     others = {name: diff for name, diff in (case.other_diffs or {}).items() if diff > case.max_diff}
     also = "".join(f"; {one_line(name, 60)} by {size(diff)}" for name, diff in others.items())
+    ours, theirs = _told_apart(worst.candidate, worst.glmnet)
     return (
-        f"{one_line(worst.term, 60)}{at} is {worst.candidate:.9g}, {standard} {worst.glmnet:.9g} "
-        f"(off by {abs(worst.candidate - worst.glmnet):.2g}; "
-        f"{size(case.max_diff)} free of units{where}{also})"
+        f"{one_line(worst.term, 60)}{at} is {ours}, {standard} {theirs} "
+        f"(scaled difference {size(case.max_diff)}{where}{also})"
     )
 
 
-def changes(report: Report) -> str:
+def _told_apart(ours: float, theirs: float) -> tuple[str, str]:
+    """Six digits of each, or up to ten where it takes more to see the difference."""
+    digits = next((d for d in range(4, 8) if f"{ours:.{d}g}" != f"{theirs:.{d}g}"), 8) + 2
+    return f"{ours:.{digits}g}", f"{theirs:.{digits}g}"
+
+
+def changes(report: Results) -> str:
     """How many cases moved since the baseline. Empty without one."""
     if not (baseline := report.baseline):
         return ""
@@ -97,7 +102,7 @@ def changes(report: Report) -> str:
     return f"{', '.join(counts)}, {len(baseline.lost) + len(baseline.dropped):,} no longer run"
 
 
-def notes(report: Report) -> list[tuple[str, int]]:
+def notes(report: Results) -> list[tuple[str, int]]:
     """Each note, excuse and reason to skip, with its number of cases, most important first."""
     found: Counter[str] = Counter()
     for case in report.cases:

@@ -14,7 +14,7 @@ from parity.data.case import Case
 from parity.model.problem import Problem
 from parity.model.queries import Queries
 from parity.oracle.source import Oracle
-from parity.report.model import OracleInfo
+from parity.report.results import OracleInfo
 
 #: A candidate that has timed out this often without ever answering is not asked again.
 TRIES = 3

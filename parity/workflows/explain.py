@@ -29,7 +29,8 @@ from parity.model.options import penalties
 from parity.model.problem import Problem
 from parity.model.queries import Queries
 from parity.oracle.source import Oracle
-from parity.report.model import OracleInfo, Report, Run
+from parity.report.model import Report
+from parity.report.results import OracleInfo, Run
 from parity.workflows.check import own_dataset
 from parity.workflows.implementations import BUILTIN
 from parity.workflows.jobs import Progress

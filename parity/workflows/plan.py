@@ -24,7 +24,7 @@ from parity.oracle import recordings
 from parity.oracle.environments import DEFAULT_VERSION, check_version
 from parity.oracle.source import ORACLE_TIMEOUT, Oracle, Source
 from parity.report import json_file
-from parity.report.model import Run
+from parity.report.results import Run
 from parity.workflows import config, implementations
 from parity.workflows.checker import Checker, Patience
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from parity.compare.result import CaseResult
 from parity.data.case import Case
-from parity.report.model import OracleInfo, Report
+from parity.report.model import Report
+from parity.report.results import OracleInfo
 from parity.workflows.checker import Checker
 from parity.workflows.forks import CAN_FORK, spread_forked
 from parity.workflows.jobs import Progress, default_jobs, spread

@@ -10,7 +10,7 @@ from report_examples import HOSTILE, eventful, passing, with_text
 
 import parity
 from parity.errors import InputError
-from parity.report import formats, html, json_file, junit, markdown, terminal
+from parity.report import formats, html, json_file, json_text, junit, markdown, terminal
 from parity.report.merge import merge
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -32,7 +32,7 @@ def test_the_schema_takes_real_reports_and_no_broken_one():
     validator = jsonschema.Draft202012Validator(PUBLISHED)
     validator.check_schema(PUBLISHED)
     for report in (parity.check("path", k="warpbreaks", shard="1/9"), passing(), eventful()):
-        saved = json.loads(json_file.render(report))
+        saved = json.loads(json_text.render(report))
         validator.validate(saved)
     assert not validator.is_valid(saved | {"format": 2})
     assert not validator.is_valid(saved | {"cases": [saved["cases"][0] | {"verdict": "fine"}]})
@@ -80,7 +80,7 @@ ODD = {str: ("", "x" * 100_000), int: (-1, 0, 1, 10**400), float: (0.0, -1.7e308
 
 def test_odd_content_is_rendered_or_refused(tmp_path):
     file, refused, rendered = tmp_path / "fork.json", 0, 0
-    for content in oddities(json.loads(json_file.render(eventful())), set()):
+    for content in oddities(json.loads(json_text.render(eventful())), set()):
         file.write_text(json.dumps(content))
         try:
             report = merge([json_file.load(file)])
@@ -95,7 +95,7 @@ def test_odd_content_is_rendered_or_refused(tmp_path):
 
 @pytest.mark.parametrize("change", [{"settings": {}}, {"diffs": []}, {"lambdas": [1.0]}])
 def test_a_case_that_cannot_be_drawn_is_named(cli, change):
-    saved = json.loads(json_file.render(passing()))
+    saved = json.loads(json_text.render(passing()))
     saved["cases"][3] |= change
     Path("fork.json").write_text(json.dumps(saved))
     done = cli("report", "fork.json")

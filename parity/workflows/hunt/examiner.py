@@ -14,7 +14,7 @@ from parity.compare.result import Precision, Verdict
 from parity.compare.solution import Solution, from_candidate
 from parity.compare.standard import Standard
 from parity.oracle.source import Oracle, Reference
-from parity.report.model import OracleInfo
+from parity.report.results import OracleInfo
 from parity.workflows.checker import Checker
 from parity.workflows.hunt.specimen import Specimen
 

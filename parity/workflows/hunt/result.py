@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult, Verdict
-from parity.report.model import Report, count
+from parity.report.model import Report
 from parity.report.terminal import case_lines, finding_lines, safe_line
+from parity.report.text import count
 from parity.report.wording import convergence, describe
 from parity.workflows.hunt.suite_file import SUITE
 

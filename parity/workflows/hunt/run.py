@@ -16,7 +16,8 @@ from parity.candidates.convention import Function
 from parity.compare.result import Precision
 from parity.errors import InputError
 from parity.model.families import known
-from parity.report.model import OracleInfo, Report, tally
+from parity.report.model import Report
+from parity.report.results import OracleInfo, tally
 from parity.workflows.hunt.diagnosis import diagnosed
 from parity.workflows.hunt.draw import EVERY_FAMILY
 from parity.workflows.hunt.examiner import Examiner

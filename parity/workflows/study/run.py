@@ -14,9 +14,9 @@ from parity.files import FIXTURES
 from parity.model.problem import Problem
 from parity.oracle.live import LiveGlmnet
 from parity.oracle.source import Oracle
-from parity.report.grid import size
-from parity.report.model import OracleInfo
+from parity.report.results import OracleInfo
 from parity.report.study import Study
+from parity.report.text import size
 from parity.workflows.study import lookup, scaling, standardizing
 from parity.workflows.study.lab import Lab
 
