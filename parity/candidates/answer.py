@@ -1,10 +1,11 @@
 """Requests to an implementation, and its answers, as the rest of parity sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from parity.errors import InputError
 from parity.model.arrays import Array, is_sparse
+from parity.model.invalid import spoilt
 from parity.model.problem import Problem
 from parity.model.queries import Queries
 
@@ -15,6 +16,15 @@ class Unsupported(Exception):
 
 class CandidateError(Exception):
     """The implementation raised, crashed, or returned something unusable."""
+
+    def __init__(self, message: str, traceback: str = "", output: str = "") -> None:
+        """`output` is the end of what it printed."""
+        super().__init__(message)
+        self.traceback, self.output = traceback, output
+
+
+class CandidateRaised(CandidateError):
+    """The implementation itself raised or reported an error, as it should on invalid input."""
 
 
 class CandidateTimeout(CandidateError):
@@ -34,6 +44,10 @@ class Answer:
     declined: str | None = None
     #: glmnet's `thresh`, where a tight one was out of reach.
     thresh: float | None = None
+    #: The arguments that it changed in place.
+    overwrote: tuple[str, ...] = ()
+    #: The options that were left out, each with its signature's default if that is a plain value.
+    omitted: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_reply(cls, reply: dict[str, Any]) -> "Answer":
@@ -42,9 +56,17 @@ class Answer:
         if "unsupported" in reply:
             raise Unsupported(_storable(reply["unsupported"]))
         if "error" in reply:
-            raise CandidateError(_storable(reply["error"]))
+            texts = (_storable(reply.get(name, "")) for name in ("error", "traceback", "output"))
+            raise (CandidateRaised if reply.get("raised") else CandidateError)(*texts)
         notes, declined = tuple(map(_storable, reply["notes"])), reply.get("declined")
-        return cls(reply["arrays"], notes, reply["failure"], declined and _storable(declined))
+        return cls(
+            reply["arrays"],
+            notes,
+            reply["failure"],
+            declined and _storable(declined),
+            overwrote=tuple(reply.get("overwrote", ())),
+            omitted=reply.get("omitted", {}),
+        )
 
     @property
     def lambdas(self) -> Array:
@@ -73,10 +95,11 @@ def request(problem: Problem, queries: Queries) -> dict[str, Any]:
     if options.lambdas is None and "nlambda" not in needs:
         needs.append("nlambda")
     folds = queries.cv and {"options": vars(queries.cv), "needs": list(queries.cv.changed())}
-    return {
+    message = {
         "x": x,
         "y": problem.y,
         "options": options.resolved(problem.n, problem.p) | {"exclude": list(options.exclude)},
         "needs": needs,
         "queries": vars(queries) | {"cv": folds},
     }
+    return spoilt(message, queries.invalid) if queries.invalid else message

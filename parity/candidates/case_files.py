@@ -3,17 +3,32 @@
 docs/protocol.md is the specification.
 """
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import Array
+from parity.candidates.convention import PREDICTED_ROWS
+from parity.model.arrays import Array, is_sparse
 from parity.model.problem import Problem
+from parity.model.queries import Queries
 
+CV_OPTIONS = ("type_measure", "alignment", "grouped")
 _REFUSALS = ("error", "unsupported")
 _LONGEST_NUMBER = 400  # bytes; %f spells the largest double in 316
 _LONGEST_REASON = 2000
+
+
+def query_files(problem: Problem, queries: Queries) -> dict[str, Any]:
+    """The values that ask for more than a fit, by the name of their file."""
+    found: dict[str, Any] = {"s": queries.s, "foldid": queries.cv and queries.cv.foldid}
+    if queries.predict:
+        rows, offset = problem.x[:PREDICTED_ROWS], problem.options.offset
+        found["predict"] = "\n".join(queries.predict)
+        found["newx"] = rows.toarray() if is_sparse(rows) else rows
+        found["newoffset"] = None if offset is None else offset[:PREDICTED_ROWS]
+    return found
 
 
 def write_case(folder: Path, x: Any, y: Array, options: dict[str, Any]) -> None:
@@ -35,42 +50,67 @@ def write_case(folder: Path, x: Any, y: Array, options: dict[str, Any]) -> None:
                     stream.write((line % tuple(row.tolist())).replace("inf", "Infinity"))
 
 
-def read_reply(folder: Path, problem: Problem) -> dict[str, Any]:
+def read_reply(folder: Path, problem: Problem, queries: Queries) -> dict[str, Any]:
     """The program's answer, as a reply of the calling convention."""
-    lambdas = problem.options.lambdas
-    points = problem.options.nlambda if lambdas is None else len(lambdas)
-    width = 1 + problem.k * (problem.p + 1)
     try:
         for kind in _REFUSALS:
             if (path := folder / f"{kind}.txt").exists():
                 reason = _head(path, _LONGEST_REASON).decode(errors="replace").strip()
-                return {kind: reason or f"it wrote an empty {path.name}"}
-        limit = (points + 1) * width * _LONGEST_NUMBER
-        if len(content := _head(folder / "result.csv", limit + 1)) > limit:
-            raise ValueError(f"result.csv is far too long for {points} lines of {width} numbers")
-        table = parse_result(content, width)
+                return {kind: reason or f"it wrote an empty {path.name}", "raised": True}
+        return {"arrays": _arrays(folder, problem, queries), "notes": [], "failure": None}
     except (OSError, ValueError) as error:
         return {"error": str(error)}
-    blocks = table[:, 1:].reshape(len(table), problem.k, problem.p + 1)
-    intercepts, coefs = problem.unstack(blocks[..., 0], blocks[..., 1:])
-    arrays = {"lambdas": table[:, 0], "intercepts": intercepts, "coefs": coefs}
-    return {"arrays": arrays, "notes": [], "failure": None}
 
 
-def parse_result(content: bytes, width: int) -> Array:
+def _arrays(folder: Path, problem: Problem, queries: Queries) -> dict[str, Array]:
+    """A file that was asked for must be there, or its quantity would pass unchecked."""
+    lambdas, k = problem.options.lambdas, problem.k
+    points = problem.options.nlambda if lambdas is None else len(lambdas)
+
+    def read(name: str, width: int, layout: str, lines: int = points) -> Array:
+        limit = (lines + 1) * width * _LONGEST_NUMBER
+        if len(content := _head(folder / f"{name}.csv", limit + 1)) > limit:
+            raise ValueError(f"{name}.csv is far too long for {lines} lines of {width} numbers")
+        return parse_table(content, width, f"{name}.csv", layout)
+
+    def coefficients(name: str, lines: int) -> tuple[Array, Array, Array]:
+        layout = "lambda, then the intercept and the coefficients"
+        table = read(name, 1 + k * (problem.p + 1), layout, lines)
+        blocks = table[:, 1:].reshape(len(table), k, problem.p + 1)
+        return table[:, 0], *problem.unstack(blocks[..., 0], blocks[..., 1:])
+
+    found = dict(
+        zip(("lambdas", "intercepts", "coefs"), coefficients("result", points), strict=True)
+    )
+    for name in ("df", "dev_ratio"):
+        if (folder / f"{name}.csv").exists():
+            found[name] = read(name, 1, "one for each lambda")[:, 0]
+    if queries.s is not None:
+        _, intercepts, coefs = coefficients("interpolated", len(queries.s))
+        found["interpolated"] = np.concatenate([intercepts[:, None], coefs], axis=1)
+    for name in queries.predict:
+        outputs = (k,) if problem.family.outputs and name != "class" else ()
+        shape = (min(PREDICTED_ROWS, problem.n), *outputs)
+        found[name] = read(name, math.prod(shape), "each row of newx in turn").reshape(-1, *shape)
+    if queries.cv:
+        scores = read("cv", 3, "lambda, cvm and cvsd").T
+        chosen = read("cv_choice", 2, "lambda_min and lambda_1se", 1)[0, :, None]
+        found |= dict(zip(("cv_lambdas", "cvm", "cvsd"), scores, strict=True))
+        found |= {"lambda_min": chosen[0].reshape(()), "lambda_1se": chosen[1].reshape(())}
+    return found
+
+
+def parse_table(content: bytes, width: int, name: str, layout: str) -> Array:
     """(L, width), for L ≥ 1. Raises ValueError, naming the line."""
     rows = []
     for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), start=1):
         if fields := line.split("," if "," in line else None):
-            where = f"line {number} of result.csv"
+            where = f"line {number} of {name}"
             rows.append([_number(field, where) for field in fields])
             if len(fields) != width:
-                raise ValueError(
-                    f"{where} has {len(fields)} numbers, not {width}: "
-                    "lambda, then the intercept and the coefficients"
-                )
+                raise ValueError(f"{where} has {len(fields)} numbers, not {width}: {layout}")
     if not rows:
-        raise ValueError("result.csv is empty")
+        raise ValueError(f"{name} is empty")
     return np.array(rows)
 
 

@@ -8,8 +8,9 @@ import os
 import re
 import secrets
 import shlex
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from parity.candidates import case_files, convention
@@ -25,7 +26,9 @@ from parity.model.queries import Queries
 PREFIX = "cmd:"
 VERSION = 1
 _GREETING = re.compile(rb"parity-protocol +([0-9]{1,9}) +takes\b(.*)\n")
-_DECLARABLE = (*(name for name in DEFAULTS if name != "relax"), "sparse")
+_OPTIONS = [name for name in DEFAULTS if name != "relax"]
+_DECLARABLE = (*_OPTIONS, "sparse", "interpolate", "predict", "cv", *case_files.CV_OPTIONS)
+_SIGNAL = re.compile(r"parity-done .*\n?")
 _LONGEST_SIGNAL = 8192  # bytes; twice the longest path
 
 
@@ -44,6 +47,11 @@ class Command(ChildHost):
     def __init__(self, spec: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         super().__init__(spec, split(spec), timeout)
         self._takes: frozenset[str] = frozenset()
+        self._prefix = ""
+
+    def _spawn(self) -> Child:
+        self._prefix = f"parity-{secrets.token_hex(4)}-"
+        return Child(self._command, merged=True, scratch=[str(Path(gettempdir(), self._prefix))])
 
     def _greet(self, child: Child) -> None:
         try:
@@ -61,20 +69,27 @@ class Command(ChildHost):
             )
 
     def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
-        if queries.cv:
-            return {"unsupported": "the command protocol has no cross-validation"}
         message = request(problem, queries)
-        needs = message["needs"] + (["sparse"] if is_sparse(problem.x) else [])
+        folds = message["queries"]["cv"] or {"options": {}, "needs": []}
+        needs = message["needs"] + ["sparse"] * is_sparse(problem.x)
+        needs += ["cv" if name == "foldid" else name for name in folds["needs"]]
         try:
-            options = convention.select(self._takes, message["options"], needs)
+            options = convention.select(self._takes, message["options"] | folds["options"], needs)
         except NotImplementedError as reason:
             return {"unsupported": str(reason)}
+        asked = replace(
+            queries,
+            s=queries.s if "interpolate" in self._takes else None,
+            predict=queries.predict if "predict" in self._takes else (),
+        )
         token = secrets.token_hex(8)
         try:
-            with TemporaryDirectory(f"-{token}", "parity-", ignore_cleanup_errors=True) as folder:
-                case_files.write_case(Path(folder), message["x"], message["y"], options)
+            with TemporaryDirectory(f"-{token}", self._prefix, None, True) as folder:
+                files = options | case_files.query_files(problem, asked)
+                case_files.write_case(Path(folder), message["x"], message["y"], files)
                 self._ask(child, folder, token)
-                return case_files.read_reply(Path(folder), problem)
+                reply = case_files.read_reply(Path(folder), problem, asked)
+                return reply | {"output": _SIGNAL.sub("", child.printed()).strip()}
         except OSError as error:
             raise InputError(f"cannot write a case to the temporary folder: {error}") from None
 

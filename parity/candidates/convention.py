@@ -36,14 +36,16 @@ class Misnamed(Exception):
 def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     """Answer a request. `fit` sees copies, so nothing it does to them reaches another case."""
     handed: list[tuple[str, Any, Any]] = []
-    results = []
+    results, omitted, queries = [], {}, request["queries"]
 
     def run(function: Function, options: dict[str, Any], needs: list[str]) -> Any:
         taken = select(_parameters(function, frozenset(options)), options, needs)
+        defaults = _defaults(function, [name for name in queries["omit"] if name in taken])
+        omitted.update(defaults)
         given = {"x": request["x"], "y": request["y"], **taken}
-        own = {name: copy.copy(value) for name, value in given.items()}
-        own["x"] = as_matrix(request["x"])
-        handed.extend((name, given[name], own[name]) for name in given)
+        own = {name: copy.copy(value) for name, value in given.items() if name not in defaults}
+        own["x"] = as_matrix(request["x"], "F" if queries["check"] == "fortran-order" else "C")
+        handed.extend((name, given[name], own[name]) for name in own)
         results.append(function(own.pop("x"), own.pop("y"), **own))
         return results[-1]
 
@@ -57,9 +59,11 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     except NotImplementedError as error:
         return {"unsupported": _reason(error)}
     except (Exception, SystemExit) as error:
-        return {"error": describe_error(error)}
+        frames = _own_frames(error)
+        return {"error": describe_error(error), "raised": bool(frames), "traceback": frames}
     notes = [f"warning: {warning.message}" for warning in caught]
-    notes += [f"it overwrote its input {name}" for name, a, b in handed if _changed(a, b)]
+    overwrote = list(dict.fromkeys(name for name, a, b in handed if _changed(a, b)))
+    notes += [f"it overwrote its input {name}" for name in overwrote]
     for remarks in (_field(result, "notes") for result in results):
         notes += map(str, remarks) if isinstance(remarks, (list, tuple)) else []
     return {
@@ -67,6 +71,8 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
         "notes": [note[:500] for note in dict.fromkeys(notes)],
         "failure": _failure(results[-1]),
         "declined": declined,
+        "overwrote": overwrote,
+        "omitted": omitted,
     }
 
 
@@ -106,10 +112,21 @@ def _read_parameters(function: Function, options: frozenset[str]) -> frozenset[s
 _cached_parameters = lru_cache(maxsize=8)(_read_parameters)
 
 
-def as_matrix(x: Any) -> Any:
+def _defaults(function: Function, names: list[str]) -> dict[str, Any]:
+    """Those of `names` that a call may leave out, each with its default if that is a scalar."""
+    parameters = inspect.signature(function).parameters if names else {}
+    found = {name: parameters[name].default if name in parameters else None for name in names}
+    return {
+        name: value if isinstance(value, (bool, int, float, str)) else None
+        for name, value in found.items()
+        if value is not inspect.Parameter.empty
+    }
+
+
+def as_matrix(x: Any, order: str = "C") -> Any:
     """A fresh copy of x. A sparse matrix travels as the parts of its CSC form."""
     if not isinstance(x, dict):
-        return x.copy()
+        return x.copy(order)
     try:
         from scipy.sparse import csc_matrix
     except ImportError:
@@ -123,6 +140,14 @@ def describe_error(error: BaseException) -> str:
     if not frames or Path(frames[-1].filename).parent == Path(__file__).parent:  # not the user's
         return text
     return f"{text} ({frames[-1].filename.rpartition('/')[2]}, line {frames[-1].lineno})"
+
+
+def _own_frames(error: BaseException) -> str:
+    """The traceback from the candidate's first frame on. Empty if the error is not its own."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename == __file__:
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))[-4000:] if frames else ""
 
 
 def _collect(
@@ -155,11 +180,23 @@ def _look_ups(result: Any, request: dict[str, Any]) -> dict[str, Any]:
     queries, found = request["queries"], {}
     if queries["s"] is not None:
         with suppress(NotImplementedError):
-            found["interpolated"] = _offered(result, "interpolate")(queries["s"].copy())
+            found["interpolated"] = _interpolated(result, request)
     for kind in queries["predict"]:
         with suppress(NotImplementedError):
             found[kind] = _predict(result, kind, request)
     return found
+
+
+def _interpolated(result: Any, request: dict[str, Any]) -> Any:
+    """From `interpolate`, or else from predictions at zero and at each unit vector."""
+    x, offset, s = request["x"], request["options"]["offset"], request["queries"]["s"].copy()
+    predicts = "link" in request["queries"]["predict"] and not isinstance(x, dict)
+    if _field(result, "interpolate") is not None or not predicts:
+        return _offered(result, "interpolate")(s)
+    rows = np.eye(x.shape[1] + 1)[:, 1:]
+    zero = {} if offset is None else {"offset": np.zeros((len(rows), *offset.shape[1:]))}
+    link = np.asarray(_offered(result, "predict")(rows, s, type="link", **zero), dtype=float)
+    return np.moveaxis(np.concatenate([link[:1], link[1:] - link[:1]]), -1, 0)
 
 
 def _further_fits(
@@ -231,4 +268,6 @@ def _floats(name: str, value: Any) -> Any:
 def _changed(given: Any, own: Any) -> bool:
     if hasattr(own, "indptr"):
         return not np.array_equal(given["data"], own.data)
-    return isinstance(given, np.ndarray) and given.tobytes() != own.tobytes()
+    return isinstance(given, np.ndarray) and (
+        given.shape != own.shape or given.tobytes() != own.tobytes()
+    )

@@ -75,14 +75,17 @@ class ChildHost(Host):
     def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
         """Send one request, and return the reply."""
 
+    def _spawn(self) -> Child:
+        return Child(self._command, self._env)
+
     def launch(self) -> None:
         with suppress(OSError):
-            self._child = self._child or Child(self._command, self._env)
+            self._child = self._child or self._spawn()
 
     def start(self) -> Child:
         if self._child is None or not self._ready:
             try:
-                self._child = self._child or Child(self._command, self._env)
+                self._child = self._child or self._spawn()
                 if self._killed:
                     raise CandidateError("the run was stopped")
                 self._child.send(b"", max(self.timeout, DEFAULT_TIMEOUT))  # imports can be slow
@@ -140,7 +143,8 @@ class Worker(ChildHost):
 
     def _exchange(self, child: Child, problem: Problem, queries: Queries) -> dict[str, Any]:
         child.send(wire.encode(self._request(problem, queries)), self.timeout)
-        return wire.decode(child.read)
+        reply = wire.decode(child.read)
+        return reply | {"output": child.printed(answered=True)} if "error" in reply else reply
 
     def _request(self, problem: Problem, queries: Queries) -> dict[str, Any]:
         return request(problem, queries)

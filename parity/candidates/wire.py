@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 _LENGTHS = struct.Struct("<QQ")
+#: A worker prints this before each reply, so that its output can be told from the next request's.
+END_OF_OUTPUT = b"\x1e"
 
 
 def encode(message: dict[str, Any]) -> bytes:

@@ -5,6 +5,7 @@ It runs under any Python 3.9 or later that has NumPy; parity need not be install
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import importlib
 import importlib.util
@@ -47,12 +48,16 @@ def main(target: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    sys.stdout = sys.stderr  # which is not buffered, so a crash or a hang loses none of it
     here = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != here]
     import_file("parity", here.parent / "__init__.py")
     from parity.candidates import convention, wire
 
     def reply(message: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError, ValueError):  # the candidate may have closed it
+            sys.stderr.flush()
+            os.write(2, wire.END_OF_OUTPUT)
         replies.write(wire.encode(message))
         replies.flush()
 

@@ -65,5 +65,5 @@ def check(
         else:
             plan = Plan(settings, None, suites or [])
         update(0, len(plan.cases))
-        report = run(plan, outputs.detail, update, may_fork=True)
+        report = run(plan, outputs.detail, update, may_spawn=True)
     outputs.finish(report)

@@ -8,13 +8,16 @@ from msgspec.structs import replace
 
 from parity.compare.causes.catalogue import FORMS
 from parity.compare.causes.choice import choose
+from parity.compare.contract import CAUSES
 from parity.compare.quantities import QUANTITIES
 from parity.compare.result import CaseResult
 from parity.compare.selector import select
 
 _Text = Annotated[str, Meta(pattern=r"\S")]
 _Texts = Annotated[list[str], Meta(min_length=1)]
-QUANTITY_NAMES = ("coefs", "lambda", "path length", "constraints", *QUANTITIES)
+QUANTITY_NAMES = ("coefs", "lambda", "path length", "constraints", *QUANTITIES, *CAUSES)
+#: Differences with no size that could be weighed against another.
+SIZELESS = frozenset({"path length", *CAUSES})
 
 
 class Known(Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,15 +50,18 @@ class Known(Struct, frozen=True, forbid_unknown_fields=True):
             return False
         if self.cause is not None and not _has_only(case, _listed(self.cause)):
             return False
-        return self.max_diff is None or _size(case, _listed(self.quantity)) <= self.max_diff
+        return (
+            self.max_diff is None
+            or largest_difference(case, _listed(self.quantity)) <= self.max_diff
+        )
 
     def _names_all_of(self, case: CaseResult) -> bool:
-        """A cause accounts for the first quantity alone. A path's length has no size that could be
-        weighed against another difference, so `max_diff` accepts it only by itself."""
+        """A cause accounts for the first quantity alone. `max_diff` accepts a difference that has
+        no size only by itself."""
         differing = case.differing or ["coefs"]
         if self.quantity is not None:
             return set(differing) <= set(_listed(self.quantity))
-        return len(differing) == 1 or (self.cause is None and "path length" not in differing)
+        return len(differing) == 1 or (self.cause is None and SIZELESS.isdisjoint(differing))
 
 
 class KnownUse(Struct, frozen=True):
@@ -103,20 +109,22 @@ def _listed(names: str | list[str] | None) -> list[str]:
 
 
 def cause_names() -> list[str]:
-    return sorted({form.cause for form in FORMS.values()})
+    return sorted({form.cause for form in FORMS.values()} | {*CAUSES.values()})
 
 
 def _has_only(case: CaseResult, causes: list[str]) -> bool:
     """By this case alone, so that no other case, and no choice of shards, can change the answer."""
+    if part := set(case.differing[:1]) & CAUSES.keys():
+        return CAUSES[part.pop()] in causes
     options = choose([case.diagnosis])[0].options if case.diagnosis else ()
     return any(set(option.causes) <= set(causes) for option in options)
 
 
-def _size(case: CaseResult, named: list[str]) -> float:
+def largest_difference(case: CaseResult, named: list[str]) -> float:
     """The largest difference in anything, of which `max_diff` is only the one that was reported."""
     sizes = {(case.differing or ["coefs"])[0]: case.max_diff or 0.0, **(case.other_diffs or {})}
     if "coefs" in case.differing[1:]:  # its size is by lambda, or else in the residual
         sizes["coefs"] = max(case.diffs, default=0.0)
-    if "path length" in named:
-        sizes.pop("path length", None)
+    for name in SIZELESS.intersection(named):
+        sizes.pop(name, None)
     return max(sizes.values(), default=0.0)

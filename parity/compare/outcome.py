@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from parity.candidates.answer import CandidateError
 from parity.compare.comparison import Comparison, Judgement
 from parity.compare.constraints import has_no_exact_zero
 from parity.compare.distance import coefficient_units
@@ -79,3 +80,9 @@ def _paths(c: Comparison, ours: Solution, theirs: Solution, count: int) -> list[
     names, a, b = terms(c.problem), ours.table(), theirs.table()
     kept = np.sort(np.argsort(-c.diffs.max(axis=0), kind="stable")[:count])
     return [TermPath(names[j], a[:, j].tolist(), b[:, j].tolist()) for j in kept]
+
+
+def of_error(error: CandidateError) -> dict[str, Any]:
+    """The fields of CaseResult for a candidate that gave no usable answer."""
+    texts = {"message": str(error), "traceback": error.traceback, "output": error.output}
+    return {"verdict": "error", **texts}

@@ -98,6 +98,9 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     causes: list[str] = []
     #: One sentence on any verdict but match.
     message: str = ""
+    #: For an error, the candidate's traceback and the end of what it printed, where there are any.
+    traceback: str = ""
+    output: str = ""
     #: Why a glmnet-off or known case does not fail the run.
     excuse: str | None = None
     #: Against a baseline, if one was given.

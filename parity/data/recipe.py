@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,9 @@ from parity.data.lambdas import fractions_of_max, spanning_grid
 from parity.data.suite_format import Fixture
 from parity.errors import InputError
 from parity.model.arrays import Array
+from parity.model.invalid import INVALID
 from parity.model.options import DEFAULTS, penalties, validate
+from parity.model.options import choice as options_choice
 from parity.model.problem import Problem
 from parity.model.queries import CvOptions, Queries
 
@@ -36,12 +38,11 @@ class Source:
 
     @classmethod
     def in_folder(cls, fixture: Fixture, folder: Path) -> Source:
-        def read() -> pd.DataFrame:
-            from parity.data.tables import read_table
+        return cls(fixture, partial(_read_table, folder / fixture.file))
 
-            return read_table(folder / fixture.file)
-
-        return cls(fixture, read)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the table for itself."""
+        return Source, (self.fixture, self._read)
 
     @cached_property
     def _table(self) -> pd.DataFrame:
@@ -58,6 +59,12 @@ class Source:
         return self._datasets[key]
 
 
+def _read_table(path: Path) -> pd.DataFrame:
+    from parity.data.tables import read_table
+
+    return read_table(path)
+
+
 def require_consistent(choice: Mapping[str, Any]) -> None:
     """Refuse a key that would be silently ignored."""
     for explicit, relative in (("lambdas", "lambda_fractions"), ("s", "s_fractions")):
@@ -69,6 +76,12 @@ def require_consistent(choice: Mapping[str, Any]) -> None:
     for key in _CV_KEYS:
         if key in choice and "folds" not in choice:
             raise InputError(f"{key} needs folds")
+    if "invalid" in choice:
+        argument = INVALID[options_choice("invalid", choice["invalid"], list(INVALID))].argument
+        if choice.get(argument, "path") == "path" and argument not in ("x", "y"):
+            raise InputError(f'invalid = "{choice["invalid"]}" needs values for {argument}')
+        for key in choice.keys() & {"check", "sparse"}:
+            raise InputError(f"give invalid or {key}, not both")
 
 
 def build(case_id: str, source: Source, choice: Mapping[str, Any]) -> tuple[Problem, Queries]:
@@ -94,7 +107,8 @@ def _build(dataset: Dataset, choice: Mapping[str, Any]) -> tuple[Problem, Querie
         from scipy.sparse import csc_array
 
         dataset = replace(dataset, x=csc_array(dataset.x))
-    queries = Queries(s, tuple(_as_list(choice.get("predict", []))), _cv(unscaled.n, choice))
+    predict, cv = tuple(_as_list(choice.get("predict", []))), _cv(unscaled.n, choice)
+    queries = Queries(s, predict, cv, choice.get("check"), choice.get("invalid"))
     if scale != 1 or sparse:
         return dataset.problem(lambdas=lambdas, **options), queries
     checked = validate({"lambdas": lambdas}, unscaled.n, unscaled.names).lambdas

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from parity.data.limits import MAX_SUITE_BYTES
 from parity.errors import InputError
+from parity.model.queries import Check
 
 FORMAT = 1
 
@@ -79,6 +80,9 @@ class Axes(Struct, forbid_unknown_fields=True, frozen=True):
     type_measure: _Axis[str] = None
     alignment: _Axis[Literal["lambda", "fraction"]] = None
     grouped: _Axis[bool] = None
+    # The contract.
+    check: _Axis[Check] = None
+    invalid: _Axis[str] = None
 
 
 #: The keys whose value is a list.

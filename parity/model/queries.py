@@ -1,12 +1,14 @@
 """What a case asks of a fit beyond its coefficients."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.model.arrays import Array
+
+Check = Literal["defaults", "repeat", "c-order", "fortran-order"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +35,9 @@ class Queries:
     predict: tuple[str, ...] = ()
     #: Cross-validate instead of fitting once.
     cv: CvOptions | None = None
+    #: A part of the contract to hold the candidate to as well.
+    check: Check | None = None
+    #: A way to spoil the input, so that it must be refused.
+    invalid: str | None = None
+    #: Options to leave out of the call, wherever the candidate has a default for them.
+    omit: tuple[str, ...] = ()

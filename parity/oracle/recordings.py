@@ -43,6 +43,7 @@ def key(problem: Problem, queries: Queries) -> str:
     if is_sparse(x):
         parts |= {"x": x.data, "x.rows": x.indices, "x.starts": x.indptr, "x.shape": x.shape}
     parts |= {"s": queries.s, "predict": " ".join(queries.predict) or None}
+    parts["invalid"] = queries.invalid
     if queries.cv:
         parts |= {f"cv.{name}": value for name, value in queries.cv.changed().items()}
     for name, value in sorted(parts.items()):

@@ -10,6 +10,7 @@ from parity.oracle.reformulations import Call, restated, two_columns, with_zero_
 from parity.oracle.rpy2_values import call_r, to_dict, to_numpy
 
 OUT_OF_PASSES = "a fit ran out of passes"
+STOPPED = "it stopped with: "
 UNSETTLED = "algorithm did not converge"
 _PMAX_EXCEEDED = -10000  # jerr below this is the truncation that the caller asked for
 #: The fields of a `Convergence`, or None for glmnet's defaults.
@@ -82,7 +83,7 @@ def _run(
     expected = (UNSETTLED, "epsnr") if control and not control["epsnr"] else ()
     notes += [f"warning: {w}" for w in outcome["warnings"] if not any(e in w for e in expected)]
     if "error" in outcome:
-        return outcome, notes, f"it stopped with: {outcome['error'][0]}"
+        return outcome, notes, f"{STOPPED}{outcome['error'][0]}"
     return outcome, notes, OUT_OF_PASSES if outcome["out_of_passes"][0] else None
 
 

@@ -64,7 +64,9 @@ class Oracle:
                 f"there is no recorded answer from glmnet {self._version} for these data and "
                 "settings. Run `parity record` on the suite, or leave out --oracle recorded."
             )
-        self.live()
+        versions = self.live().versions
+        if queries.invalid:  # a restatement could mend it
+            return Reference(self.default(problem, queries), "live", versions, ())
         start = time.monotonic()
         reference = self._ask(problem, queries)
         # It is never much slower than the tighter fit, unless it hangs for want of a restatement.

@@ -28,6 +28,7 @@ def plain_text(report: Results, verbose: bool = False) -> str:
         list(_changes(report)),
         list(_notes(report)),
         list(case_lines(_most_telling(report))) if verbose and report.cases else [],
+        wrap(wording.not_covered(report), 100),
         [report.headline],
     ]
     return "\n\n".join("\n".join(map(safe_line, lines)) for lines in sections if lines)
@@ -80,6 +81,9 @@ def finding_lines(report: Results, finding: Finding) -> Iterator[str]:
             yield f"  {name:10}{one_line(text, 600)}"
     if len(report.cases) > 1:
         yield f"  {'smallest':10}{finding.example}"
+    if entry := wording.known_entry(report, finding):
+        yield f"  {'to accept':10}add to pyproject.toml:"
+        yield from (f"{'':12}{line}" for line in entry.split("\n"))
 
 
 def _failures(report: Results) -> Iterator[str]:
@@ -113,6 +117,10 @@ def _most_telling(report: Results) -> CaseResult:
 def case_lines(case: CaseResult) -> Iterator[str]:
     """One case's certificate, and its coefficients side by side across lambda."""
     yield f"{case.id}: {case.verdict}" + (f", {case.message}" if case.message else "")
+    yield from (f"  {line}" for line in case.traceback.splitlines())
+    if case.output:
+        yield "  The end of what it printed:"
+        yield from (f"    {line}" for line in case.output.splitlines())
     for name, side in (("candidate", case.candidate), ("glmnet", case.glmnet)):
         if side:
             extra = (

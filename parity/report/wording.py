@@ -3,6 +3,7 @@
 from collections import Counter
 
 from parity.compare.findings import Finding
+from parity.compare.known_entry import as_toml, entry_for
 from parity.compare.result import CaseResult, Distance
 from parity.model.problem import INTERCEPT
 from parity.report.results import Results
@@ -18,6 +19,11 @@ FINDING_PARTS = {
 }
 _INEXACT_ZEROS = (
     "where the lasso has zeros, the candidate has small numbers, so it selects no columns"
+)
+_NOT_IN_CORE = (
+    "core has only Gaussian fits at given lambdas, on small data. Other suites cover your defaults "
+    "and refusals (contract), glmnet's lambda sequence (path), weights and limits (options), "
+    "cross-validation (cv), real data (real) and each family; `parity check all` runs them."
 )
 
 
@@ -54,6 +60,20 @@ def _from_the_optimum(distances: list[Distance]) -> str:
         f"a scaled difference of up to {size(coefs)} from the optimum in its coefficients, "
         f"and {size(predictions)} in its predictions"
     )
+
+
+def not_covered(report: Results) -> str:
+    """For a passing run of `core` alone, what it says nothing about."""
+    return _NOT_IN_CORE * (report.passed and {case.suite for case in report.cases} == {"core"})
+
+
+def known_entry(report: Results, finding: Finding) -> str:
+    """The lines of pyproject.toml that would accept a finding of `parity check`. May be empty."""
+    if report.run.command[1:2] != ["check"]:
+        return ""
+    ids = set(finding.cases)
+    entry = entry_for([case for case in report.cases if case.id in ids])
+    return as_toml(entry) if entry else ""
 
 
 def label(finding: Finding) -> str:

@@ -1,6 +1,7 @@
 """Checking one case: ask both sides, judge, diagnose."""
 
-import mmap
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
@@ -8,6 +9,7 @@ from parity.candidates.hosts import Host
 from parity.compare import outcome, verdict
 from parity.compare.causes.diagnose import diagnose
 from parity.compare.comparison import compare
+from parity.compare.contract import Contract, with_check
 from parity.compare.result import AGREEING, CaseResult, Precision
 from parity.compare.standard import Standard
 from parity.data.case import Case
@@ -21,23 +23,20 @@ TRIES = 3
 
 
 class Patience:
-    """Shared by the jobs of a run, in memory that a forked job shares too."""
-
-    _TIMEOUTS, _ANSWERED = range(2)
+    """Shared by the jobs of one process."""
 
     def __init__(self) -> None:
-        self._state = mmap.mmap(-1, 2)
+        self._timeouts, self._answered = 0, False
 
     def ask(self, host: Host, problem: Problem, queries: Queries) -> Answer:
-        state = self._state
-        if state[self._TIMEOUTS] >= TRIES and not state[self._ANSWERED]:
+        if self._timeouts >= TRIES and not self._answered:
             raise CandidateError(f"not run, after {TRIES} timeouts and no answer")
         try:
             answer = host.answer(problem, queries)
         except CandidateTimeout:
-            state[self._TIMEOUTS] = min(state[self._TIMEOUTS] + 1, TRIES)
+            self._timeouts += 1
             raise
-        state[self._ANSWERED] = True
+        self._answered = True
         return answer
 
 
@@ -67,12 +66,11 @@ class Checker:
         self._begun = True
         problem, queries = case.load()
         try:
-            answer = self._patience.ask(self._host, problem, queries)
-            found = self._judge(case, problem, queries, answer)
+            found = self._judge(case, problem, queries)
         except Unsupported as reason:
             found = {"verdict": "unsupported", "message": str(reason)}
         except CandidateError as error:
-            found = {"verdict": "error", "message": str(error)}
+            found = outcome.of_error(error)
         return CaseResult(
             id=case.id,
             suite=case.suite,
@@ -82,24 +80,33 @@ class Checker:
             **found,
         )
 
-    def _judge(
-        self, case: Case, problem: Problem, queries: Queries, answer: Answer
-    ) -> dict[str, Any]:
+    def _judge(self, case: Case, problem: Problem, queries: Queries) -> dict[str, Any]:
+        ask = partial(self._patience.ask, self._host)
+        answer = ask(problem, replace(queries, invalid=None))
         reference = self._oracle.reference(problem, queries, case.origin)
         versions = reference.versions
         self.oracles.add(OracleInfo(reference.source, versions["glmnet"], versions["r"]))
+        contract = Contract(ask, problem, queries, answer, self._tolerance)
+        if queries.invalid:
+            if answer.failure:
+                raise CandidateError(f"it reported a failure on valid input: {answer.failure}")
+            refused = {"verdict": "match", "source": reference.source}
+            return with_check(refused, contract.refusal(reference))
         standard = Standard.of(problem, reference, self._tolerance)
         comparison = compare(standard, answer, queries, self._precision)
         judgement = verdict.judge(comparison)
         kept = max(self._detail, 0 if judgement.verdict == "match" else outcome.KEPT_TERMS)
         found = outcome.fields(comparison, judgement, kept)
-        if answer.declined and (judgement.verdict in AGREEING or judgement.excuse):
-            raise Unsupported(
-                answer.declined
-            )  # the rest is right, but it is not what the case asks
-        if judgement.verdict == "mismatch":
-            found["diagnosis"] = diagnose(comparison, judgement)
-        return found
+        checked = contract.check()
+        if not (checked and checked.breach):
+            if answer.declined and (judgement.verdict in AGREEING or judgement.excuse):
+                # The rest is right, but it is not what the case asks.
+                raise Unsupported(answer.declined)
+            if judgement.verdict == "mismatch":
+                found["diagnosis"] = diagnose(comparison, judgement)
+        if queries.check and not checked:
+            found["notes"].append("its own defaults were not checked, as its signature has none")
+        return with_check(found, checked) if checked else found
 
     def kill(self) -> None:
         self._host.kill()

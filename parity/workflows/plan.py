@@ -84,6 +84,8 @@ class Plan:
         shard = None if chosen.shard is None else _shard(chosen.shard)
         self.cases = selected[shard[0] - 1 :: shard[1]] if shard else selected
         release = version("glmnet-parity")
+        samples = {(case.suite, case.fixture): case for case in selected}
+        self._samples = {name: _sample(case) for name, case in samples.items()}
         self.run = Run(
             parity=release,
             impl=self.implementation.title,
@@ -105,6 +107,10 @@ class Plan:
         sides = self.implementation.host(), self.oracle(self.settings.oracle)
         return Checker(*sides, self.tolerance, self.precision, detail, self._patience)
 
+    def entries(self, case: Case) -> int:
+        """About how many entries the case's x has."""
+        return self._samples[case.suite, case.fixture][1]
+
     def flags(self) -> list[str]:
         """The options that name the candidate and the oracle, as a command takes them."""
         given = vars(self.settings) | {"impl": self.settings.impl and self.implementation.label}
@@ -114,7 +120,6 @@ class Plan:
     def _fingerprint(self, release: str, selected: Sequence[Case]) -> str:
         files = [self.implementation.source, self.settings.baseline]
         files += dict.fromkeys(case.origin for case in selected)
-        samples = {(case.suite, case.fixture): case for case in selected}.values()
         parts = (
             release,
             [
@@ -126,10 +131,15 @@ class Plan:
             ],
             [os.environ.get(name) for name in _COMMIT_VARIABLES],
             [case.id for case in selected],
-            [recordings.key(*case.load()) for case in samples],
+            [key for key, _ in self._samples.values()],
             [Path(file).read_bytes() for file in files if file and Path(file).is_file()],
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _sample(case: Case) -> tuple[str, int]:
+    problem, queries = case.load()
+    return recordings.key(problem, queries), problem.n * problem.p
 
 
 def _over(settings: Settings, defaults: config.Config) -> Settings:

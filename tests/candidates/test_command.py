@@ -1,6 +1,9 @@
 import shlex
+import signal
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +39,10 @@ for case, line in enumerate(sys.stdin, start=1):
     {body}
 """
 ANSWER = "result.write_text(f'1,{case},{os.getpid()},3'); done()"
+
+
+def parse_result(content, width):
+    return case_files.parse_table(content, width, "result.csv", "")
 
 
 def problem(x=X, **options):
@@ -129,7 +136,7 @@ def test_several_outputs_come_one_after_another(program):
         ((problem(alpha=0.5),), "does not take alpha"),
         ((problem(lambdas=None),), "does not take nlambda"),
         ((problem(csc_array(X)),), "does not take sparse"),
-        ((problem(), Queries(cv=CvOptions(np.array([1, 2, 3, 1])))), "no cross-validation"),
+        ((problem(), Queries(cv=CvOptions(np.array([1, 2, 3, 1])))), "does not take cv"),
     ],
 )
 def test_what_it_does_not_declare_is_unsupported(program, case, reason):
@@ -217,13 +224,13 @@ PIECES = [b"1", b"-2.5e-3", b",", b" ", b"\n", b"\r", b"\0", b"\xff", b"nan", b'
 @given(TABLES, st.sampled_from([",", ", ", " ", "\t"]), st.sampled_from(["\n", "\r\n", "\n\n"]))
 def test_fuzz_any_table_reads_back_exactly(table, separator, ending):
     text = ending.join(separator.join(map(repr, row)) for row in table.tolist())
-    assert case_files.parse_result(text.encode("utf-8-sig"), 4).tobytes() == table.tobytes()
+    assert parse_result(text.encode("utf-8-sig"), 4).tobytes() == table.tobytes()
 
 
 @given(st.binary() | st.lists(st.sampled_from(PIECES), max_size=40).map(b"".join))
 def test_fuzz_any_bytes_give_a_table_or_a_short_message(content):
     try:
-        table = case_files.parse_result(content, 2)
+        table = parse_result(content, 2)
     except ValueError as error:
         assert "result.csv" in str(error) and len(str(error)) < 600
     else:
@@ -236,4 +243,86 @@ def test_fuzz_a_lost_or_extra_field_never_shifts_the_numbers(table, data):
     row, at = data.draw(st.sampled_from(rows)), data.draw(st.integers(0, 3))
     row[at : at + 1] = data.draw(st.sampled_from([[], [""], [row[at], "0"], [row[at], ""]]))
     with pytest.raises(ValueError, match="line"):
-        case_files.parse_result("\n".join(map(",".join, rows)).encode(), 4)
+        parse_result("\n".join(map(",".join, rows)).encode(), 4)
+
+
+WHOLE = """
+import sys, numpy as np, parity
+from pathlib import Path
+print("parity-protocol 1 takes family lambdas interpolate predict cv", flush=True)
+for line in sys.stdin:
+    folder = Path(line.rstrip("\\n"))
+    has = lambda name: (folder / f"{name}.csv").exists()
+    read = lambda name, ndmin=1: np.loadtxt(folder / f"{name}.csv", delimiter=",", ndmin=ndmin)
+    words = lambda name: (folder / f"{name}.csv").read_text().split()
+    def write(name, *parts):
+        table = np.column_stack([np.reshape(part, (len(part), -1)) for part in parts])
+        if name != sys.argv[2]:
+            off = 1e-3 * (name == sys.argv[1])
+            np.savetxt(folder / f"{name}.csv", table + off, "%.17g", ",")
+    fit = dict(x=read("x", 2), y=read("y"), family=words("family")[0], lambdas=read("lambdas"))
+    path = parity.fit(**fit)
+    write("result", path.lambdas, np.moveaxis(path.coef(), 1, -1))
+    write("dev_ratio", path.dev_ratio)
+    if has("s"):
+        write("interpolated", read("s"), np.moveaxis(path.interpolate(read("s")), 1, -1))
+    for kind in words("predict") if has("predict") else []:
+        write(kind, np.moveaxis(path.predict(read("newx", 2), path.lambdas, kind), -1, 0))
+    if has("foldid"):
+        cv = parity.cv(**fit, foldid=read("foldid").astype(int))
+        write("cv", cv.lambdas, cv.cvm, cv.cvsd)
+        write("cv_choice", [cv.lambda_min], [cv.lambda_1se])
+    print("parity-done", folder, flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    "wrong, missing, failing",
+    [
+        ("", "", set()),
+        ("response", "cv_choice", {"response", "error"}),
+        ("interpolated", "", {"interpolated"}),
+        ("cv", "link", {"cv_lambdas", "error"}),
+    ],
+)
+def test_a_program_is_checked_on_predictions_and_cv(tmp_path, wrong, missing, failing):
+    (script := tmp_path / "whole.py").write_text(WHOLE)
+    impl = "cmd:" + shlex.join([sys.executable, str(script), wrong, missing])
+    k = "(candy or cell-types) and (predict: or folds: and repeat)"
+    report = parity.check("contract", impl=impl, k=k, jobs=1)
+    assert {(case.differing or [case.verdict])[0] for case in report.failures} == failing
+    if not failing:
+        compared = {name for case in report.cases for name in case.compared}
+        assert compared >= {"interpolated", "link", "response", "class", "cvsd", "dev_ratio"}
+
+
+def test_an_error_comes_with_what_the_program_printed(program):
+    fail = "print('step', case); (folder / 'error.txt').write_text('singular'); done()"
+    host = program(fail)
+    for case in (1, 2):
+        with pytest.raises(CandidateError) as caught:
+            host.answer(problem())
+        assert caught.value.output == f"step {case}"
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_no_folder_outlives_a_killed_run(tmp_path, monkeypatch, how):
+    (script := tmp_path / "slow.py").write_text(
+        PROGRAM.format(takes="lambdas", body="time.sleep(99)")
+    )
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+
+    def eventually(wanted):
+        deadline = time.monotonic() + 60
+        while any(scratch.glob("parity-*/lambdas.csv")) != wanted and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return any(scratch.glob("parity-*/lambdas.csv")) == wanted
+
+    impl = "cmd:" + shlex.join([sys.executable, str(script)])
+    with subprocess.Popen(
+        [Path(sys.executable).with_name("parity"), "check", "--impl", impl]
+    ) as run:
+        assert eventually(True)
+        run.send_signal(how)
+    assert eventually(False)

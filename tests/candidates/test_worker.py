@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -100,8 +101,9 @@ def eventually(condition):
     return condition()
 
 
+@pytest.mark.parametrize("suites", [["core"], ["core", "real"]], ids=["threads", "processes"])
 @pytest.mark.parametrize("how, status", [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
-def test_no_process_outlives_the_run(tmp_path, how, status):
+def test_no_process_outlives_the_run(tmp_path, how, status, suites):
     pids = tmp_path / "pids"
     pids.mkdir()
     fault = (
@@ -111,7 +113,7 @@ def test_no_process_outlives_the_run(tmp_path, how, status):
     impl = candidate(tmp_path, fault)
     command = [Path(sys.executable).with_name("parity"), "check", "--impl", impl, "-j", "2"]
     with subprocess.Popen(
-        [*command, "-k", "alpha:0.5 and standardize:true"],
+        [*command, *suites, "-k", "alpha:0.5 and standardize:true or real/"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
@@ -120,3 +122,25 @@ def test_no_process_outlives_the_run(tmp_path, how, status):
         assert b"Traceback" not in run.stderr.read()
     assert run.returncode == status
     assert eventually(lambda: not any(running(file.name) for file in pids.iterdir()))
+
+
+def test_an_error_shows_its_traceback_and_what_was_printed(cli):
+    Path("mine.py").write_text(
+        "def helper(alpha):\n    print('step', alpha)\n    return 1 / int(alpha)\n"
+        "def fit(x, y, *, alpha, lambdas):\n    helper(alpha)"
+    )
+    k = "longley and standardize:true and not scale: and not shift"
+    done = cli("check", "--impl", "mine.py:fit", "-k", k, "-j", 1, "-v", "--json", "r.json")
+    assert "line 3, in helper" in done.stdout and "convention.py" not in done.stdout
+    for case in json.loads(Path("r.json").read_text())["cases"]:
+        assert case["output"] == f"step {case['settings']['alpha']}"
+        assert ("line 5, in fit" in case["traceback"]) == (case["settings"]["alpha"] < 1)
+
+
+def test_a_hang_shows_what_was_printed(tmp_path):
+    with Worker(candidate(tmp_path, "print('sweep 1'); time.sleep(60)")) as worker:
+        worker.answer(problem(1.0))
+        worker.timeout = 1
+        with pytest.raises(CandidateTimeout) as caught:
+            worker.answer(problem(0.5))
+    assert caught.value.output == "sweep 1"

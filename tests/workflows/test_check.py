@@ -11,7 +11,6 @@ import pytest
 
 import parity
 from parity.files import FIXTURES
-from parity.workflows.forks import CAN_FORK
 
 CANDY = ["--data", FIXTURES / "data" / "candy.csv", "--response", "winpercent"]
 GAUSSIAN_SUITES = ["core", "options", "path"]
@@ -121,14 +120,14 @@ def test_results_do_not_depend_on_jobs():
 
 
 @pytest.mark.parametrize("arguments", [["--impl", f"{__file__}:n_minus_1", "-k", "mtcars"], []])
-def test_forked_jobs_give_the_report_of_one_job(cli, monkeypatch, arguments):
-    monkeypatch.setattr("parity.workflows.run._MANY", 100)
-    for jobs in (1, 3):
+def test_processes_give_the_report_of_one_job(cli, monkeypatch, arguments):
+    monkeypatch.setattr("parity.workflows.run._MUCH", 0)
+    for jobs in (1, 2):
         cli("check", *arguments, "-j", jobs, "--json", f"{jobs}.json")
-    assert Path("1.json").read_text() == Path("3.json").read_text()
+    assert Path("1.json").read_text() == Path("2.json").read_text()
 
 
-def test_forked_jobs_share_their_patience(cli):
+def test_jobs_share_their_patience(cli):
     Path("slow.py").write_text("import time\ndef fit(x, y, **options): time.sleep(99)")
     cli("check", "--impl", "slow.py:fit", "--timeout", 0.1, "-j", 3, "--json", "report.json")
     cases = json.loads(Path("report.json").read_text())["cases"]
@@ -142,8 +141,8 @@ def test_forked_jobs_share_their_patience(cli):
         ("import os\ndef fit(x, y, **options): os.kill(os.getppid(), 9)", "process was killed"),
     ],
 )
-@pytest.mark.skipif(not CAN_FORK, reason="without forks, the candidate's parent is pytest")
-def test_a_forked_job_that_cannot_go_on_ends_the_run(cli, code, message):
+def test_a_process_that_cannot_go_on_ends_the_run(cli, monkeypatch, code, message):
+    monkeypatch.setattr("parity.workflows.run._MUCH", 0)
     Path("mine.py").write_text(code)
     done = cli("check", "--impl", "mine.py:fit", "-j", 2)
     assert done.exit_code == 2 and message in done.stderr and "Traceback" not in done.stderr

@@ -77,7 +77,7 @@ class Examiner:
             return Examined(specimen, {"verdict": "unsupported", "message": str(reason)})
         except CandidateError as error:
             found = verdict.judge_error(standard := self._standard(specimen), error)
-            fields = {"verdict": found.verdict, "message": found.message}
+            fields = outcome.of_error(error) | {"verdict": found.verdict, "message": found.message}
             timed_out = isinstance(error, CandidateTimeout)
             return Examined(specimen, fields, None, standard.reference, timed_out)
 
