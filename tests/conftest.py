@@ -1,4 +1,5 @@
 import functools
+import itertools
 import os
 import shutil
 import subprocess
@@ -103,6 +104,28 @@ def browser(tmp_path_factory):
         path = _chromium()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """open_page(text) is the open page, which must fit its width, log no error and load nothing."""
+    trouble, tab, numbers = [], browser.new_page(), itertools.count()
+    for event in ("pageerror", "console", "dialog"):
+        tab.on(event, lambda found: trouble.append(found))
+
+    def show(text, width=1200, scheme="light"):
+        file = tmp_path / f"page{next(numbers)}.html"
+        file.write_text(text, encoding="utf-8")
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(color_scheme=scheme)
+        tab.goto(file.as_uri())
+        assert tab.evaluate("performance.getEntriesByType('resource')") == []
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+        return tab
+
+    yield show
+    tab.close()
+    assert trouble == []
 
 
 @pytest.fixture

@@ -77,9 +77,15 @@ def _side(
 
 
 def _paths(c: Comparison, ours: Solution, theirs: Solution, count: int) -> list[TermPath]:
+    """The worst term and its intercept; then the terms that differ, or have the most effect."""
     names, a, b = terms(c.problem), ours.table(), theirs.table()
-    kept = np.sort(np.argsort(-c.diffs.max(axis=0), kind="stable")[:count])
-    return [TermPath(names[j], a[:, j].tolist(), b[:, j].tolist()) for j in kept]
+    largest = c.diffs.max(axis=0)
+    rank, worst = np.where(largest > c.tolerance, largest, 0), int(largest.argmax())
+    rank[[worst, worst - worst % (c.problem.p + 1)]] = np.inf
+    effects = np.abs(theirs.coefs).max(axis=0) * coefficient_units(c.problem)
+    kept = np.sort(np.lexsort((-np.pad(effects, ((0, 0), (1, 0))).ravel(), -rank))[:count])
+    diffs = ([storable(float(f"{diff:.4g}")) for diff in c.diffs[:, j].tolist()] for j in kept)
+    return [TermPath(names[j], a[:, j].tolist(), b[:, j].tolist(), next(diffs)) for j in kept]
 
 
 def of_error(error: CandidateError) -> dict[str, Any]:

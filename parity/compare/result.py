@@ -83,6 +83,8 @@ class TermPath(Struct, frozen=True):
     term: str
     candidate: list[float]
     glmnet: list[float]
+    #: Their scaled difference, to four digits.
+    diffs: list[float] = []
 
 
 class CaseResult(Struct, frozen=True, kw_only=True):

@@ -1,35 +1,33 @@
 """The report as one self-contained page.
 
-The verdict and the findings are plain HTML. The cases travel as JSON, and report.js draws only
+The verdict and the findings are plain HTML. The cases travel as JSON, and the scripts draw only
 those in view, which keeps a large run quick to open.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
-import msgspec
-from markupsafe import Markup
-
-from parity.compare.result import CaseResult
-from parity.report import wording
-from parity.report.page import render_page
+from parity.compare.result import AGREEING, CaseResult, Verdict
+from parity.model.problem import INTERCEPT
+from parity.report import overview, wording
+from parity.report.page import render_page, rounded
 from parity.report.results import Results
-from parity.report.text import count, one_line
+from parity.report.text import count, one_line, printable, size
 
-#: Points of coefficient paths that a page keeps, for the worst cases first: about 5 MB.
+#: Points of coefficient paths that a page keeps, for the worst cases first: about 7 MB.
 PATH_POINTS = 250_000
 _SHOWN = 50  # findings, and the items of each list
+#: The settings in which the cases of one plot differ.
+_OVERLAID = ("standardize", "response_scale")
 
 
 def render(report: Results) -> str:
-    # With "<" escaped, nothing in the JSON can end its script element.
-    data = msgspec.json.encode(_data(report)).decode().replace("<", "\\u003c")
     return render_page(
         "report.html",
-        script="report.js",
+        ["filter", "heat", "case", "report"],
+        _data(report),
         report=report,
-        data=Markup(data),
         wording=wording,
+        overview=overview,
         count=count,
         one_line=one_line,
         shown=_SHOWN,
@@ -41,51 +39,85 @@ def _data(report: Results) -> dict[str, Any]:
     failing = {case.id for case in failures}
     rest = sorted(
         (case for case in report.cases if case.id not in failing),
-        key=lambda case: (not case.differs, case.verdict != "match", -(case.max_diff or 0)),
+        key=lambda case: (not case.differs, case.max_diff is None, -(case.max_diff or 0)),
     )
     grids: dict[tuple[float, ...], int] = {}
+    groups: dict[object, int] = {}
     cases, room = [], PATH_POINTS
     for case in (*failures, *rest):
         room -= len(case.paths) * len(case.lambdas)
-        grid = grids.setdefault(tuple(case.lambdas), len(grids))
-        entry = _case(case, with_paths=room >= 0)
-        cases.append(
-            entry | {"grid": grid, "fails": case.id in failing, "rerun": report.rerun(case.id)}
-        )
+        alike = frozenset(item for item in case.settings.items() if item[0] not in _OVERLAID)
+        place = {
+            "grid": grids.setdefault(tuple(case.lambdas), len(grids)),
+            "group": groups.setdefault((case.suite, case.fixture, alike), len(groups)),
+            "fails": case.id in failing,
+            "rerun": printable(report.rerun(case.id)),
+        }
+        cases.append(place | _words(case) | _numbers(case, report.run.tolerance, room >= 0))
     return {
         "tolerance": report.run.tolerance,
-        "grids": [_rounded(grid, 6) for grid in grids],
+        "verdicts": get_args(Verdict),
+        "grids": [rounded(grid, 6) for grid in grids],
         "cases": cases,
     }
 
 
-def _case(case: CaseResult, with_paths: bool) -> dict[str, Any]:
-    notes = [case.message if case.worst else "", case.excuse, *case.notes]
+def _words(case: CaseResult) -> dict[str, Any]:
+    notes = [case.message if case.excuse else "", *case.notes]
+    if case.candidate and case.glmnet:
+        ours, theirs = size(case.candidate.kkt), size(case.glmnet.kkt)
+        notes.append(f"KKT residual, which is 0 at the optimum: candidate {ours}, glmnet {theirs}")
+    causes = [one_line(cause) for cause in case.causes]
     return {
         "id": one_line(case.id, 600),
+        "suite": one_line(case.suite),
         "fixture": one_line(case.fixture),
         "settings": {
-            name: one_line(str(case.settings[name]).removesuffix(".0"))
-            for name in ("family", "alpha", "standardize", "response_scale")
+            one_line(name): str(value).lower() if isinstance(value, bool) else _setting(value)
+            for name, value in case.settings.items()
         },
         "verdict": case.verdict,
-        "differs": case.differs,
-        "change": case.change,
-        "causes": [one_line(cause) for cause in case.causes],
-        "diff": case.max_diff,
-        "text": wording.describe(case),
+        "agrees": case.verdict in AGREEING,
+        "change": case.change if case.differs or case.change != "unchanged" else None,
+        "causes": causes,
+        "labels": causes,
+        "size": overview.difference(case),
+        "text": wording.describe(case) if case.worst else "",
+        # A mismatch's row has its cause, which says more than its message.
+        "reason": one_line(case.excuse or ("" if causes and case.worst else case.message), 600),
         "notes": [one_line(note, 600) for note in notes if note],
-        "kkt": [side and side.kkt for side in (case.candidate, case.glmnet)],
-        "diffs": _rounded(case.diffs, 4),
-        "paths": [
-            [one_line(path.term, 60), _rounded(path.candidate, 6), _rounded(path.glmnet, 6)]
-            for path in case.paths
-            if with_paths
-        ],
     }
 
 
-def _rounded(values: Iterable[float], digits: int) -> list[float]:
-    """Fewer digits halve the page. What rounds up to Inf is written as null."""
-    spec = f".{digits}g"
-    return [float(format(value, spec)) for value in values]
+def _setting(value: object) -> str:
+    return one_line(str(value).removesuffix(".0"))
+
+
+def _numbers(case: CaseResult, tolerance: float, with_paths: bool) -> dict[str, Any]:
+    differs = case.differs or case.verdict == "known"
+    largest = max(case.diffs, default=0.0)
+    paths = case.paths if with_paths else []
+    slopes = [path for path in paths if not path.term.startswith(INTERCEPT)] or paths
+    # Differences within tolerance are round-off; the largest coefficient makes a better picture.
+    first = max(
+        slopes,
+        key=lambda p: (max([tolerance, *p.diffs]), max(map(abs, p.glmnet), default=0)),
+        default=None,
+    )
+    named = case.worst and largest > tolerance and any(p.term == case.worst.term for p in paths)
+    return {
+        "diffs": rounded(case.diffs, 4),
+        "beyond": differs and (largest <= tolerance or bool(set(case.differing) - {"coefs"})),
+        "at": case.diffs.index(largest) if case.diffs else 0,
+        "term": one_line(case.worst.term if case.worst and named else first.term if first else ""),
+        "terms": case.shape[1] + 1,
+        "paths": [
+            {
+                "term": one_line(path.term),
+                "candidate": rounded(path.candidate, 8),
+                "glmnet": rounded(path.glmnet, 8),
+                "diffs": path.diffs,
+            }
+            for path in paths
+        ],
+    }

@@ -69,6 +69,7 @@ def schema() -> dict[str, Any]:
 def _check(case: CaseResult) -> None:
     """What the types cannot say. A report may come from a stranger's pull request."""
     series = [case.diffs, *(side for path in case.paths for side in (path.candidate, path.glmnet))]
+    series += [path.diffs for path in case.paths if path.diffs]
     try:
         msgspec.convert(case.settings, _Settings)
         if any(len(values) != len(case.lambdas) for values in series):

@@ -2,9 +2,11 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import jinja2
+import msgspec
 from markupsafe import Markup
 
 from parity.report.text import printable
@@ -21,13 +23,23 @@ _ENVIRONMENT = jinja2.Environment(
 )
 
 
-def render_page(template: str, script: str | None = None, **context: object) -> str:
+def render_page(template: str, scripts: Sequence[str], data: object, **context: object) -> str:
     """`template` filled from `context`, whose strings stay text unless they are `Markup`.
 
-    `script` names a file in `templates/`. The page's policy lets it alone run, and loads nothing.
+    `scripts` name files in `templates/`, which run as one and get `data`. The page's policy lets
+    nothing else run, and loads nothing.
     """
-    code = (_TEMPLATES / script).read_text(encoding="utf-8") if script else ""
+    files = (_TEMPLATES / f"{name}.js" for name in ("dom", "plot", *scripts))
+    code = "\n".join(file.read_text(encoding="utf-8") for file in files)
     digest = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    # With "<" escaped, nothing in the JSON can end its script element.
+    encoded = msgspec.json.encode(data).decode().replace("<", "\\u003c")
     return _ENVIRONMENT.get_template(template).render(
-        context, script=Markup(code), script_digest=digest
+        context, script=Markup(code), script_digest=digest, data=Markup(encoded)
     )
+
+
+def rounded(values: Iterable[float], digits: int) -> list[float]:
+    """Fewer digits halve the page. NaN, and what rounds up to Inf, are written as null."""
+    spec = f".{digits}g"
+    return [float(format(value, spec)) for value in values]

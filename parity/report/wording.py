@@ -4,8 +4,9 @@ from collections import Counter
 
 from parity.compare.findings import Finding
 from parity.compare.known_entry import as_toml, entry_for
-from parity.compare.result import CaseResult, Distance
+from parity.compare.result import AGREEING, CaseResult, Distance
 from parity.model.problem import INTERCEPT
+from parity.report import overview
 from parity.report.results import Results
 from parity.report.text import count, one_line, size
 
@@ -17,9 +18,6 @@ FINDING_PARTS = {
     "trust": "Trust",
     "fix": "Fix",
 }
-_INEXACT_ZEROS = (
-    "where the lasso has zeros, the candidate has small numbers, so it selects no columns"
-)
 _NOT_IN_CORE = (
     "core has only Gaussian fits at given lambdas, on small data. Other suites cover your defaults "
     "and refusals (contract), glmnet's lambda sequence (path), weights and limits (options), "
@@ -123,14 +121,7 @@ def changes(report: Results) -> str:
 
 
 def notes(report: Results) -> list[tuple[str, int]]:
-    """Each note, excuse and reason to skip, with its number of cases, most important first."""
-    found: Counter[str] = Counter()
-    for case in report.cases:
-        found.update([*case.notes, *[_INEXACT_ZEROS] * case.inexact_zeros])
-        if case.verdict == "unsupported" or case.excuse:
-            found[f"{case.verdict}: {case.excuse or case.message}"] += 1
-    return sorted(found.items(), key=lambda pair: (not _is_urgent(pair[0]), -pair[1]))
-
-
-def _is_urgent(note: str) -> bool:
-    return "overwrote" in note or note == _INEXACT_ZEROS
+    """Each warning, excuse and reason to skip, with its number of cases, most important first."""
+    groups = (group for group in overview.accepted(report) if group.verdict not in AGREEING)
+    excuses = [(f"{group.verdict}: {group.reason}", group.cases) for group in groups]
+    return overview.by_importance([*excuses, *overview.warnings(report)])

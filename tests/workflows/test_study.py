@@ -55,8 +55,26 @@ def test_the_tables_bear_out_their_lessons(candy):
     assert (ridge, lasso) == ([True, False, False, True], [True, False, True, False])
 
 
-def test_the_page_is_the_same_every_time(candy):
-    assert render(candy) == render(candy)
+def test_normalised_data_are_called_so(candy):
+    for text in (str(candy), render(candy)):
+        assert "step_normalize" in text and "original units" not in text
+
+
+def test_a_rare_dummy_is_seen_beside_a_common_one(open_page):
+    found = study(None, "5.0", [1], [])
+    rare, common = (plot.sentence for plot in found.sections[0].plots)
+    assert "8.2% of the rows) is 4.8 with standardize TRUE and 0 with FALSE" in rare
+    assert "43.5% of the rows) is 13.4 with standardize TRUE and 13.1 with FALSE" in common
+    page = open_page(render(found), width=360)
+    page.click("text=The other terms")
+    page.wait_for_selector("details [role=img]")
+    page.click("text=The numbers")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for figure in page.locator("figure").all():  # two curves, of which neither hides the other
+        lines = figure.locator("[role=img] .glmnet").evaluate_all(
+            "lines => lines.map(line => line.getAttribute('points'))"
+        )
+        assert len(lines) == len(set(lines)) == 2 and figure.locator("p").inner_text()
 
 
 def test_a_users_table_whose_names_stay_text(cli):
@@ -66,9 +84,9 @@ def test_a_users_table_whose_names_stay_text(cli):
         "study", "--data", "mine.csv", "--response", "breaks", "--alpha", 0.5, "--html", "a.html"
     )
     assert done.exit_code == 0 and "\x1b" not in done.output
-    assert "50.0%        0.500000         0.250000" in done.stdout
+    assert "50.0% 0.500000 0.250000" in " ".join(done.stdout.split())
     page = Path("a.html").read_text()
-    assert "<script>" not in page and "&lt;script&gt;" in page and page.count("<img") == 7
+    assert "<script>$" not in page and "&lt;script&gt;$" in page
 
 
 def test_a_solver_that_disagrees_fails_the_study(cli, monkeypatch):

@@ -15,11 +15,14 @@ from parity.errors import SolverError
 from parity.model.arrays import Array
 from parity.model.problem import Problem
 from parity.oracle.source import Oracle
+from parity.report.study import Curve
 from parity.solver.solve import solve
 from parity.workflows import builtin
 
 #: Tables and plots show this many terms at most: those with the largest effect.
 TABLE_TERMS, PLOT_TERMS = 25, 10
+#: Whose numbers a pair of columns holds.
+SIDES = ("Python", "glmnet")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +44,10 @@ class Lab:
         lambdas: list[float],
         oracle: Oracle,
         default: Host,
+        units: str,
     ) -> None:
-        """`default` is glmnet at its default convergence."""
+        """`default` is glmnet at its default convergence. `units` are the coefficients'."""
+        self.units = units
         self.problem, self.alphas, self.default = problem, alphas, default
         self._oracle = oracle
         self.judgements: list[Judgement] = []
@@ -53,12 +58,13 @@ class Lab:
         self.penalties = sorted({0.0, *(lambdas or [usual, 10 * usual])})
         self.strength = next((value for value in self.penalties if value > 0), usual)
         effects = solve(lasso.with_options(alpha=0.5, lambdas=[tenth / 10])).coefs[0]
-        self._by_effect = np.argsort(-np.abs(effects) * problem.moments.sd, kind="stable")
+        order = np.argsort(-np.abs(effects) * problem.moments.sd, kind="stable")
+        self.by_effect: list[int] = order.tolist()
         #: The column with the largest effect, which the one-term tables follow.
-        self.lead = int(self._by_effect[0])
+        self.lead = self.by_effect[0]
 
     def terms(self, count: int) -> list[int]:
-        return sorted(self._by_effect[:count].tolist())
+        return sorted(self.by_effect[:count])
 
     def variant(self, x: Array | None = None, y_factor: float = 1.0, **options: Any) -> Problem:
         """The study's problem with other columns, a multiple of its response, or other options."""
@@ -83,4 +89,17 @@ class Lab:
 
 
 def model_name(alpha: float) -> str:
-    return {0.0: "ridge", 1.0: "lasso"}.get(alpha, f"alpha {alpha:g}")
+    return {0.0: "ridge", 1.0: "lasso"}.get(alpha, f"elastic net (alpha {alpha:g})")
+
+
+def flag(on: bool) -> str:
+    return f"standardize {str(on).upper()}"
+
+
+def flag_curve(on: bool, ours: Array, glmnet: Array) -> Curve:
+    return Curve(flag(on), "standardized" if on else "unstandardized", ours, glmnet)
+
+
+def number(value: float) -> str:
+    """Three digits, for a sentence."""
+    return f"{float(f'{value:.3g}') + 0.0:g}"

@@ -6,21 +6,21 @@ from parity.candidates.answer import CandidateError
 from parity.model.arrays import Array
 from parity.model.problem import INTERCEPT, Problem
 from parity.model.queries import Queries
-from parity.report.study import Plot, Section, Table, Value
+from parity.report.study import Colour, Curve, Plot, Section, Table, Value
 from parity.solver.solve import solve
-from parity.workflows.study.lab import TABLE_TERMS, Lab, model_name
+from parity.workflows.study.lab import SIDES, TABLE_TERMS, Lab, model_name, number
 
 _LESSON = (
-    "At penalty 0, ridge and lasso ought to equal least squares (OLS). But coef(fit, s=0), which "
+    "At penalty 0, ridge and lasso ought to equal least squares. But coef(fit, s=0), which "
     "tidymodels calls, looks 0 up on a path that ends above it, and silently returns the last "
     "point. That clamping is one part of the gap. The other is glmnet's default convergence."
 )
-_NOT_UNIQUE = " These columns have no unique OLS fit, so some of the gap can remain at any setting."
+_NOT_UNIQUE = " These columns have no unique least-squares fit, so some gap can always remain."
 _GAPS = (
-    "the path's last lambda",
-    "looked up at 0, so clamped",
-    "refitted at 0, default convergence",
-    "refitted at 0, tight",
+    "lambda at which the path ends",
+    "gap when 0 is looked up",
+    "gap when refitted, default convergence",
+    "gap when refitted, tight convergence",
 )
 
 
@@ -41,18 +41,21 @@ def section(lab: Lab) -> Section:
         gaps.append([last, *(_gap(fit, ols) for fit in (theirs[0], loose, refits.glmnet[0]))])
         plots.append(_plot(lab, on_path, ours.lambdas[-1], ols))
     models = [model_name(alpha) for alpha in lab.alphas]
-    header = ["term", "OLS", *(f"{model} {value:g}" for model in models for value in s)]
+    columns = [("", "least squares"), *((m, f"penalty {value:g}") for m in models for value in s)]
     terms = [0, *(j + 1 for j in lab.terms(TABLE_TERMS))]
 
-    def rows(columns: list[Array]) -> list[list[Value]]:
-        return [[(INTERCEPT, *problem.names)[j], *(c[j] for c in (ols, *columns))] for j in terms]
+    def table(caption: str, fits: list[Array]) -> Table:
+        names = (INTERCEPT, *problem.names)
+        rows: list[list[Value]] = [[names[j], *(fit[j] for fit in (ols, *fits))] for j in terms]
+        return Table(f"{caption} ({lab.units})", "term", columns, rows)
 
     tables = [
-        Table("glmnet, at its default convergence, looked up on its path", header, rows(looked_up)),
-        Table("The Python solver: the optimum at each penalty", header, rows(exact)),
+        table("Default glmnet's coefficients, looked up on its path", looked_up),
+        table("The Python solver's coefficients, at the optimum for each penalty", exact),
         Table(
-            "The largest difference from OLS in a slope",
-            ["", *(name for model in models for name in (model, "glmnet"))],
+            "The largest gap between a slope at penalty 0 and least squares",
+            "",
+            [(model, side) for model in models for side in SIDES],
             [[name, *(column[i] for column in gaps)] for i, name in enumerate(_GAPS)],
         ),
     ]
@@ -81,13 +84,21 @@ def _gap(coefs: Array, ols: Array) -> float:
 def _plot(lab: Lab, problem: Problem, last: float, ols: Array) -> Plot:
     s = last * np.geomspace(1e-3, 1e2, 21)
     refits = lab.both(problem.with_options(lambdas=s))
-    sides = {
-        "looked up": (solve(problem).interpolate(s), _by_default(lab, problem, s)[1]),
-        "refitted": (refits.ours[::-1], refits.glmnet[::-1]),
-    }
-    series = {
-        name: (np.array([_gap(c, ols) for c in ours]), np.array([_gap(c, ols) for c in theirs]))
-        for name, (ours, theirs) in sides.items()
-    }
-    title = f"{model_name(problem.options.alpha)}: the path ends at lambda {last:.4g}"
-    return Plot(title, "penalty asked for", "largest difference from OLS", s, series)
+    on_path = solve(problem).interpolate(s), _by_default(lab, problem, s)[1]
+    ways: list[tuple[str, Colour, tuple[Array, Array]]] = [
+        ("looked up on the path", "first", on_path),
+        ("refitted", "second", (refits.ours[::-1], refits.glmnet[::-1])),
+    ]
+    looked_up, refitted = (
+        Curve(name, colour, *(np.array([_gap(c, ols) for c in side]) for side in sides))
+        for name, colour, sides in ways
+    )
+    model, gap = model_name(problem.options.alpha), looked_up.ours[0]
+    sentence = (
+        f"The {model} path ends at lambda {number(last)}, so every smaller penalty is looked up "
+        f"there and leaves a slope {number(gap)} from least squares; a refit at a thousandth of "
+        f"that lambda leaves {number(refitted.ours[0])}."
+    )
+    y_label, marker = "largest gap from least squares", (last, "the path ends")
+    curves = [looked_up, refitted]
+    return Plot(model, sentence, "penalty asked for", y_label, s, curves, log=True, marker=marker)

@@ -26,6 +26,14 @@ _SECTIONS = (
     scaling.response_section,
     lookup.section,
 )
+#: The units of the coefficients, and the sentence that says why.
+_AS_GIVEN = "original units", "Coefficients are in the original units of their columns."
+_NORMALISED = (
+    "per standard deviation",
+    "Every predictor, dummies too, was first normalised as tidymodels' step_normalize does. So "
+    "coefficients are per standard deviation of their column, and standardize has almost nothing "
+    "left to do.",
+)
 
 
 def study(
@@ -45,15 +53,16 @@ def study(
         problem.with_options(alpha=alpha, lambdas=lambdas or None)
     if tidymodels:
         problem = _as_recipe(table, problem, slice(None) if dataset else _candy_training_rows())
+    units, preparation = _NORMALISED if tidymodels else _AS_GIVEN
     with closing(Oracle(glmnet, "live")) as oracle, LiveGlmnet(glmnet, tight=False) as default:
         oracle.launch()
         default.launch()
-        lab = Lab(problem, alphas or [0.0, 1.0], lambdas, oracle, default)
+        lab = Lab(problem, alphas or [0.0, 1.0], lambdas, oracle, default, units)
         sections = [section(lab) for section in _SECTIONS]
         versions = oracle.live().versions
     info = OracleInfo("live", versions["glmnet"], versions["r"])
     title = f"{table.name}, {problem.n:,} rows and {problem.p:,} terms, beside {info}"
-    return Study(title, sections, *_agreement(lab))
+    return Study(title, preparation, sections, *_agreement(lab))
 
 
 def _candy_training_rows() -> Any:
