@@ -16,6 +16,7 @@ from parity.report.text import count, one_line, printable, size
 #: Points of coefficient paths that a page keeps, for the worst cases first: about 7 MB.
 PATH_POINTS = 250_000
 _SHOWN = 50  # findings, and the items of each list
+_LOG = 4000  # the last characters of a traceback, and of what a candidate printed
 #: The settings in which the cases of one plot differ.
 _OVERLAID = ("standardize", "response_scale")
 
@@ -85,6 +86,8 @@ def _words(case: CaseResult) -> dict[str, Any]:
         "text": wording.describe(case) if case.worst else "",
         # A mismatch's row has its cause, which says more than its message.
         "reason": one_line(case.excuse or ("" if causes and case.worst else case.message), 600),
+        "traceback": printable(case.traceback[-_LOG:]),
+        "output": printable(case.output[-_LOG:]),
         "notes": [one_line(note, 600) for note in notes if note],
     }
 

@@ -119,10 +119,11 @@ def _alike(texts: Sequence[str]) -> str:
     return texts[0] + " (and the same with other numbers)" * (len(set(texts)) > 1)
 
 
-def scope(report: Results) -> dict[str, str]:
-    """What was compared and what was not, by heading."""
+def scope(report: Results, beyond: str) -> dict[str, str]:
+    """What was compared and what was not, by heading. `beyond` says what its suites leave out."""
     met = [case for case in report.cases if case.met_glmnet]
-    texts = {"Compared": _compared(met) if met else "", "Not compared": _not_compared(report)}
+    left = " ".join(filter(None, [_not_compared(report), beyond and f"The suite {beyond}"]))
+    texts = {"Compared": _compared(met) if met else "", "Not compared": left}
     return {heading: text for heading, text in texts.items() if text}
 
 
@@ -154,7 +155,7 @@ def _not_compared(report: Results) -> str:
         "the other shards": shard and shard[1] > 1,
     }
     found = "; ".join(text for text, holds in parts.items() if holds)
-    return found and f"{found}."
+    return found and f"{found[0].upper()}{found[1:]}."
 
 
 def _some(names: Sequence[str]) -> str:

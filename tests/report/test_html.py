@@ -38,6 +38,7 @@ def test_it_opens_on_the_verdict_and_the_worst_case_and_rows_give_reasons(show):
     assert page.inner_text("#case-id") == report.failures[0].id
     assert "no fit" in page.inner_text(".finding >> nth=0") + page.inner_text(".finding >> nth=1")
     assert "no-such-case matches no case" in page.inner_text("main")
+    assert "raise fault" in page.inner_text("#case-traceback")
     rows = page.locator(ROWS).all_inner_texts()
     assert [sum(reason in row for row in rows) for reason in ("no fit", "not yet")] == [2, 2]
 
@@ -48,6 +49,7 @@ def test_a_pass_shows_its_worst_difference_and_what_it_covered(show):
     overview = page.inner_text("#overview")
     assert "2 equivalent, with a scaled difference of at most 0.19: the optimum is not" in overview
     assert "4 cases on 1 data set, in their coefficients" in overview and "leaves out" in overview
+    assert "parity check all" in overview
     assert page.locator("#heat .accepted").count() and not page.locator("[class*=fails]").count()
 
 
