@@ -23,7 +23,9 @@ _ENVIRONMENT = jinja2.Environment(
 )
 
 
-def render_page(template: str, scripts: Sequence[str], data: object, **context: object) -> str:
+def render_page(
+    template: str, scripts: Sequence[str] = (), data: object = None, **context: object
+) -> str:
     """`template` filled from `context`, whose strings stay text unless they are `Markup`.
 
     `scripts` name files in `templates/`, which run as one and get `data`. The page's policy lets
