@@ -12,6 +12,7 @@ from parity.compare.comparison import Comparison, Difference
 from parity.compare.points import Points
 from parity.compare.quantities import QUANTITIES, Paired
 from parity.compare.standard import Returned
+from parity.model.arrays import Mask
 
 #: The quantities that glmnet gave too, and those that differ, largest first.
 Found = tuple[list[str], list[Difference]]
@@ -34,13 +35,17 @@ def against_standard(points: Points, whole: bool) -> Found:
     queries = c.queries
     inexact = c.standard.finished.any() or (cases["faithful"] | cases["loose"]).any()
     if whole and not inexact:
-        left = ~(cases["match"] | cases["equivalent"])
-        sides, answers = (c.ours[: c.shared], c.theirs[: c.shared]), (c.answer, c.reference.answer)
-        paired = Paired(
-            c.problem, *sides, ~left[: c.shared], not cases["equivalent"].any(), *answers
-        )
+        left = ~(cases["match"] | cases["equivalent"]) | _overflowed(c)
+        # Only the first point of its own path is off in a way that a lookup must copy.
+        astray = cases["optimal"][c.problem.options.lambdas is None :].any()
+        theirs = c.reference.answer
+        arrays = {k: v for k, v in theirs.arrays.items() if not (astray and k == "interpolated")}
+        sides = c.ours[: c.shared], c.theirs[: c.shared]
+        answers = c.answer, replace(theirs, arrays=arrays)
+        unique = not cases["equivalent"].any()
+        paired = Paired(c.problem, *sides, ~left[: c.shared], unique, *answers)
         compared, found = _differences(c, paired, implied=False)
-        queries = replace(queries, s=None, cv=None)
+        queries = replace(queries, s=queries.s if astray else None, cv=None)
     elif not c.reference.answer.failure and c.answer.failure:
         raise CandidateError(f"it reported a failure, where glmnet has none: {c.answer.failure}")
     if left.any() and c.answer.arrays.keys() & QUANTITIES:
@@ -51,8 +56,16 @@ def against_standard(points: Points, whole: bool) -> Found:
         standard = implied(c.problem, queries, c.ours)
         paired = Paired(c.problem, c.ours, c.ours, left, False, answer, standard)
         names, more = _differences(c, paired, implied=True)
-        compared, found = compared or (names if whole else []), found + more
+        compared, found = list(dict.fromkeys(compared + names * whole)), found + more
     return compared, sorted(found, key=lambda difference: -difference.size)
+
+
+def _overflowed(c: Comparison) -> Mask:
+    """The lambdas at which glmnet's probabilities are NaN, and the candidate's are not."""
+    ours, theirs = (side.arrays.get("response") for side in (c.answer, c.reference.answer))
+    if ours is None or theirs is None or np.isnan(ours).any():
+        return c.padded(np.zeros(0, dtype=bool))
+    return c.padded(np.array([np.isnan(row).any() for row in theirs]))
 
 
 def _differences(c: Comparison, paired: Paired, implied: bool) -> Found:

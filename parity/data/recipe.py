@@ -107,7 +107,7 @@ def _build(dataset: Dataset, choice: Mapping[str, Any]) -> tuple[Problem, Querie
         from scipy.sparse import csc_array
 
         dataset = replace(dataset, x=csc_array(dataset.x))
-    predict, cv = tuple(_as_list(choice.get("predict", []))), _cv(unscaled.n, choice)
+    predict, cv = tuple(_as_list(choice.get("predict", []))), dealt_folds(unscaled.n, choice)
     queries = Queries(s, predict, cv, choice.get("check"), choice.get("invalid"))
     if scale != 1 or sparse:
         return dataset.problem(lambdas=lambdas, **options), queries
@@ -143,7 +143,7 @@ def _scaled(values: Array | None, scale: float) -> Array | None:
     return None if values is None else np.array([float(f"{v * scale:.15g}") for v in values])
 
 
-def _cv(n: int, choice: Mapping[str, Any]) -> CvOptions | None:
+def dealt_folds(n: int, choice: Mapping[str, Any]) -> CvOptions | None:
     """Rows are dealt to the folds in turn."""
     if "folds" not in choice:
         return None

@@ -3,6 +3,7 @@
 An entry excuses a difference only where the candidate is within tolerance of the optimum.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -41,8 +42,9 @@ class Defect:
     affects: Callable[[Problem, Array], Mask] = _everywhere
     #: The signs that it has also spoilt the lambdas, the path's length and its summaries.
     symptoms: tuple[Symptom, ...] = ()
-    #: The glmnet versions that have it; empty for all.
-    versions: tuple[str, ...] = ()
+    #: The first release that has it, and the first that is seen to be without it, if any is.
+    since: str = "0"
+    mended: str | None = None
     #: True where nothing in glmnet's answer can be compared, so that it is not asked.
     voids_answer: bool = False
     #: True where `affects` is given glmnet's own coefficients, since only they show the defect.
@@ -189,7 +191,7 @@ CATALOGUE = (
         lambda problem: problem.options.family == "cox",
         _run_away,
         symptoms=_DERAILED,
-        versions=("5.0",),
+        since="5.0",
         seen_in_answer=True,
     ),
     Defect(
@@ -201,7 +203,7 @@ CATALOGUE = (
             and _unpenalised(problem).any()
             and _has_tied_events(problem)
         ),
-        versions=("4.1-10",),
+        mended="5.0",
         voids_answer=True,
     ),
     Defect(
@@ -210,14 +212,14 @@ CATALOGUE = (
         lambda problem: (
             _is_stepwise_cox(problem) and bool({"dfmax", "pmax"} & problem.options.changed().keys())
         ),
-        versions=("4.1-10",),
+        mended="5.0",
         voids_answer=True,
     ),
     Defect(
         "cox-no-efron",
         "this version has only Breslow's ties",
         lambda problem: problem.options.cox_ties == "efron",
-        versions=("4.1-10",),
+        mended="5.0",
         voids_answer=True,
     ),
     Defect(
@@ -243,14 +245,22 @@ CATALOGUE = (
         "a stratified or start-stop Cox fit takes a column in very small units for a constant",
         lambda problem: _is_stepwise_cox(problem) and _has_tiny_column(problem),
         symptoms=_DERAILED,
-        versions=("4.1-10",),
+        mended="5.0",
     ),
 )
 
 
+def release(version: str) -> tuple[int, ...]:
+    """A version of glmnet in a form that sorts: 4.1-8 comes before 4.1-10."""
+    return tuple(map(int, re.findall(r"[0-9]+", version)))
+
+
 def applicable(problem: Problem, version: str) -> tuple[Defect, ...]:
+    asked = release(version)
     return tuple(
         defect
         for defect in CATALOGUE
-        if (not defect.versions or version in defect.versions) and defect.applies(problem)
+        if release(defect.since) <= asked
+        and not (defect.mended and release(defect.mended) <= asked)
+        and defect.applies(problem)
     )

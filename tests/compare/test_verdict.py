@@ -271,3 +271,38 @@ def test_dust_does_not_entitle_a_path_to_end_early(verdict):
         del arrays["df"]
 
     assert verdict(TWINS, ours=dusty, lambdas=None, dfmax=6).verdict == "mismatch"
+
+
+def test_glmnets_overflow_and_defects_are_no_standard_for_lookups(tmp_path):
+    (tmp_path / "far.csv").write_text("x,a,b,c,d\n-74033.73,3,0,0,1\n-74029.02,0,2,1,0\n")
+    (tmp_path / "near.csv").write_text("x,y\n0,0\n2,0\n-1,0\n0,1\n-2,1\n0,0\n")
+    (suite := tmp_path / "suite.toml").write_text("""format = 1
+        fixtures.far = { file = "far.csv", response = ["a", "b", "c", "d"], family = "multinomial" }
+        fixtures.near = { file = "near.csv", response = "y", family = "multinomial" }
+        [[grid]]
+        fixture = "far"
+        alpha = 0
+        standardize = false
+        upper_limits = 0.1
+        lambdas = [0.03]
+        predict = ["response"]
+        [[grid]]
+        fixture = "near"
+        standardize = false
+        lower_limits = -0.02
+        type_multinomial = "grouped"
+        lambdas = [0.3, 0.2]
+        s = [0.25]""")
+
+    def wrong(x, y, **options):
+        path = parity.fit(x, y, **options)
+        return {
+            "intercepts": path.intercepts,
+            "coefs": path.coefs,
+            "interpolate": lambda s: path.interpolate(s) * 1.01,
+            "predict": lambda *given, type: path.predict(*given, type) * 1.01,
+        }
+
+    assert parity.check(suite).summary == {"match": 1, "glmnet-off": 1}
+    found = parity.check(suite, impl=wrong).cases
+    assert [case.differing for case in found] == [["response"], ["interpolated"]]

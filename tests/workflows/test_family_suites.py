@@ -220,6 +220,6 @@ def test_every_catalogued_defect_is_documented_and_has_a_case():
     page = (Path(__file__).parents[2] / "docs" / "glmnet-defects.md").read_text(encoding="utf-8")
     problems = [case.load()[0] for case in load_suites(["glmnet-defects"])]
     assert all(f"### {defect.name}\n" in page for defect in CATALOGUE)
-    without = {(d.name, d.versions) for d in CATALOGUE if not any(map(d.applies, problems))}
+    without = {(d.name, d.mended) for d in CATALOGUE if not any(map(d.applies, problems))}
     # These need a matrix of over 50 million entries.
-    assert without == {("cox-uncentred", ()), ("sparse-large-mean", ())}
+    assert without == {("cox-uncentred", None), ("sparse-large-mean", None)}

@@ -5,6 +5,7 @@ import re
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -134,6 +135,47 @@ def test_two_faults_are_two_findings_and_a_crash_is_one(one_r):
 
     findings = parity.hunt(fit, cases=150, sample=0).findings
     assert sorted(found.case.verdict for found in findings) == ["error", "mismatch"]
+
+
+def test_a_fault_of_one_family_is_not_shrunk_into_that_of_another(one_r):
+    def fit(x, y, *, family, alpha, lambdas):
+        path = parity.fit(x, y, family, alpha, lambdas * (2 if family == "binomial" else 1))
+        return path.intercepts + (family == "gaussian"), path.coefs
+
+    (found,) = parity.hunt(fit, family="binomial", cases=10, sample=0).findings
+    assert found.case.settings["family"] == "binomial"
+
+
+def test_one_cause_in_two_families_is_one_finding(one_r):
+    def fit(x, y, *, family, lambdas):
+        path = parity.fit(x, y, family, lambdas=lambdas * 2)
+        return path.intercepts, path.coefs
+
+    (found,) = parity.hunt(fit, family=["gaussian", "poisson"], cases=16, sample=0).findings
+    assert found.case.causes == ["lambda-scale"]
+
+
+@pytest.mark.parametrize("quantity", ["link", "gamma_0", "cvsd"])
+def test_faults_in_predictions_relaxed_fits_and_cv_are_found(one_r, rscript, quantity):
+    def fit(x, y, *, lambdas, relax):
+        path = parity.fit(x, y, lambdas=lambdas, relax=relax)
+        found = {"intercepts": path.intercepts, "coefs": path.coefs}
+        if quantity == "link":
+            found["predict"] = lambda x, s, type: path.predict(x, s, type) * 1.01
+        if quantity == "gamma_0":
+            found["interpolate"] = lambda s, gamma=1: path.interpolate(s, max(gamma, 0.1))
+        return found
+
+    def cv(x, y, *, lambdas, foldid):
+        return replace(
+            scores := parity.cv(x, y, lambdas=lambdas, foldid=foldid), cvsd=2 * scores.cvsd
+        )
+
+    fit.cv = cv if quantity == "cvsd" else None
+    (found,) = parity.hunt(fit, cases=120, sample=0).findings
+    assert quantity in found.case.differing and found.case.shape[1] == 1
+    assert not parity.check(found.suite, impl=fit) and parity.check(found.suite)
+    assert rscript((found.folder / "reproduce.R").read_text())
 
 
 def test_a_finding_names_its_cause(one_r):

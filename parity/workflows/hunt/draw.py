@@ -15,7 +15,7 @@ from parity.workflows.hunt import designs
 from parity.workflows.hunt.designs import log_uniform, pick
 from parity.workflows.hunt.lambdas import draw_lambdas
 from parity.workflows.hunt.responses import response
-from parity.workflows.hunt.specimen import Specimen
+from parity.workflows.hunt.specimen import Specimen, rounded
 from parity.workflows.hunt.support import Support
 
 EVERY_FAMILY = tuple(
@@ -29,6 +29,8 @@ _SWITCHES = {
     "cox_ties": "efron",
 }
 _FAMILY_FEATURES = ("standardize_response", "type_multinomial", "cox_ties", "strata", "table")
+#: The share of problems that ask for predictions; and of those that allow it, for CV or relax.
+_PREDICTED, _REFITTED = 0.03, 0.25
 _RARE_FEATURES = {"path": 0.05, "dfmax": 0.2}
 
 
@@ -38,7 +40,8 @@ def draw(rng: Generator, supports: Sequence[Support]) -> Specimen:
     support = pick(rng, supports, shares)
     while True:
         try:
-            return _attempt(rng, support)
+            specimen = _attempt(rng, support)
+            return specimen.but(**_queries(rng.spawn(1)[0], support, specimen))
         except InputError:  # such as a response that came out constant
             continue
 
@@ -62,6 +65,32 @@ def _attempt(rng: Generator, support: Support) -> Specimen:
     if "path" in features:
         return specimen.but(**_own_path(rng, "dfmax" in features, p))
     return specimen.but(lambdas=lambdas)
+
+
+def _queries(rng: Generator, support: Support, specimen: Specimen) -> dict[str, Any]:
+    """Folds and unpenalised refits have a definite answer only on well-determined data."""
+    problem, lambdas = specimen.problem, specimen.options.get("lambdas")
+    asked: dict[str, Any] = {}
+    count = specimen.options["nlambda"] - 1 if lambdas is None else len(lambdas)
+    if count < 2 or (lambdas is not None and len(np.unique(lambdas)) < count):
+        return asked  # R's interpolation needs two lambdas, and goes astray on equal ones
+    if rng.random() < _PREDICTED:
+        asked["predict"] = tuple(sorted(support.offers - {"s", "relax", "folds"})) or None
+        if "s" in support.offers and lambdas is not None:
+            asked["s"] = rounded(lambdas.max() * np.array([2, rng.random(), rng.random() ** 4]), 3)
+    name = pick(rng, ("relax", "folds"))
+    if name in support.offers and rng.random() < _REFITTED and _is_well_determined(specimen):
+        asked[name] = name == "relax" or min(pick(rng, (3, 5, 10)), problem.n // 6)
+    return asked
+
+
+def _is_well_determined(specimen: Specimen) -> bool:
+    problem = specimen.problem
+    rows = problem.p * problem.k * (5 if problem.family.least_squares else 12)
+    if not (max(rows, 20) <= problem.n <= 500 and problem.family.w.all()):
+        return False
+    z = (specimen.x - problem.centre) / problem.spread
+    return bool(np.linalg.cond(z) < 30 and np.abs(z).max() < 4 and not problem.family.is_object)
 
 
 def _features(rng: Generator, support: Support) -> set[str]:

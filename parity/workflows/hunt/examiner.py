@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from parity.candidates.answer import Answer, CandidateError, CandidateTimeout, Unsupported
-from parity.candidates.hosts import NO_QUERIES, ChildHost, Host
+from parity.candidates.hosts import ChildHost, Host
 from parity.compare import outcome, verdict
 from parity.compare.comparison import compare
 from parity.compare.result import Precision, Verdict
@@ -58,7 +58,7 @@ class Examiner:
 
     def ask(self, specimen: Specimen) -> Answer:
         self.history.append(specimen.but())  # a copy, without the Problem and its arrays
-        return self.host.answer(specimen.problem)
+        return self.host.answer(specimen.problem, specimen.queries)
 
     def examine(self, specimen: Specimen, sampled: bool = False) -> Examined:
         """A `sampled` answer goes to glmnet even where it passes the error bound."""
@@ -67,10 +67,11 @@ class Examiner:
         try:
             answer = self.ask(specimen)
             ours = from_candidate(problem, answer, expected=0)
+            sampled = sampled or specimen.asks_more
             if not sampled and (found := verdict.judge_by_bound(problem, ours, self.tolerance)):
                 fields = {"verdict": found.verdict, "compared": list(found.compared)}
                 return Examined(specimen, fields, ours)
-            c = compare(self._standard(specimen), answer, NO_QUERIES, self.precision)
+            c = compare(self._standard(specimen), answer, specimen.queries, self.precision)
             fields = outcome.fields(c, verdict.judge(c), kept_terms=0)
             return Examined(specimen, fields, c.ours, c.reference)
         except Unsupported as reason:
@@ -107,7 +108,7 @@ class Examiner:
         self.oracle.close()
 
     def _standard(self, specimen: Specimen) -> Standard:
-        reference = self.oracle.reference(specimen.problem, NO_QUERIES)
+        reference = self.oracle.reference(specimen.problem, specimen.queries)
         versions = reference.versions
         self.oracles.add(OracleInfo(reference.source, versions["glmnet"], versions["r"]))
         return Standard.of(specimen.problem, reference, self.tolerance)

@@ -28,6 +28,8 @@ class Fault:
     calls: Sequence[Specimen]
     #: What `parity check` made of that call; None where it did not fail again.
     result: CaseResult | None = None
+    #: The traits of that call without which it fails all the same.
+    needless: frozenset[str] = frozenset()
 
     def covers(self, failure: Failure, simplified: Specimen) -> bool:
         """Whether a failure has this one's symptom, options and kind of data."""
@@ -36,7 +38,9 @@ class Fault:
             return False
         if len(self.calls) > 1 or self.result is None:  # state or chance can spoil any call
             return True
-        ours = _traits(own) & _traits(first.specimen)
+        if first.verdict == "error" and first.fields["traceback"]:  # the symptom has its line
+            return True
+        ours = _traits(own) & _traits(first.specimen) - self.needless
         theirs = _traits(simplified) & _traits(failure.examined.specimen)
         return extras(own) == extras(simplified) and (ours <= theirs or theirs <= ours)
 
@@ -93,7 +97,12 @@ def _verified(examiner: Examiner, failure: Failure, shrinker: Shrinker | None) -
         for step in dict.fromkeys(steps[(len(steps) - 1) * k // 4] for k in range(4, -1, -1)):
             calls = shrinker.calls(step)
             if results := _failing(examiner, calls):
-                return Fault([failure], calls[: len(results)], results[-1])
+                without = {
+                    "ridge": step.but(alpha=1.0),
+                    "unstandardised": step.but(standardize=True),
+                }
+                needless = frozenset(k for k, s in without.items() if shrinker.has_symptom(s))
+                return Fault([failure], calls[: len(results)], results[-1], needless)
     return Fault([failure], [failure.examined.specimen])
 
 

@@ -4,7 +4,6 @@ import inspect
 import itertools
 from pathlib import Path
 
-from parity.candidates.hosts import NO_QUERIES
 from parity.errors import InputError
 from parity.files import write_atomic
 from parity.oracle.source import Oracle
@@ -15,19 +14,26 @@ from parity.workflows.hunt.suite_file import suite_files
 from parity.workflows.implementations import BUILTIN
 from parity.workflows.plan import Plan
 
+_BUILTIN = "parity:fit"
+
 
 def write_finding(plan: Plan, oracle: Oracle, fault: Fault, wanted: Path) -> Path:
     """Write the suite, its data and both reproductions into a new folder, and return that."""
-    problem = fault.calls[-1].problem
-    reference = oracle.reference(problem, NO_QUERIES)
+    last = fault.calls[-1]
+    reference = oracle.reference(last.problem, last.queries)
     files = suite_files(fault.calls)
-    files["reproduce.R"] = r_script(problem, reference.versions["glmnet"])
-    if target := _target(plan):
+    files["reproduce.R"] = r_script(last.problem, reference.versions["glmnet"], last.queries)
+    if (target := _target(plan)) and not last.asks_more:
         script = python_script(fault.calls, reference, target, str(Path.cwd()), plan.tolerance)
     else:
+        impl = plan.implementation.label if target in (None, _BUILTIN) else target
         given = {name: getattr(plan.settings, name) for name in ("python", "timeout")}
         script = through_parity(
-            impl=plan.implementation.label, tolerance=plan.tolerance, glmnet=plan.glmnet, **given
+            impl=impl,
+            tolerance=plan.tolerance,
+            precision=plan.precision,
+            glmnet=plan.glmnet,
+            **given,
         )
     folder = _new_folder(wanted)
     for name, text in (files | {"reproduce.py": script}).items():
@@ -39,7 +45,7 @@ def _target(plan: Plan) -> str | None:
     """Where a script finds the candidate, if it is a plain Python function."""
     label, source, impl = plan.implementation.label, plan.implementation.source, plan.settings.impl
     if label == BUILTIN:
-        return "parity:fit"
+        return _BUILTIN
     if label.startswith("cmd:") or ":" not in label:
         return None
     if inspect.isfunction(impl) and Path(impl.__code__.co_filename).is_file():

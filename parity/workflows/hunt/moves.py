@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from parity.errors import InputError
-from parity.model.spelling import parse_family
 from parity.workflows.hunt.designs import pick
 from parity.workflows.hunt.lambdas import draw_lambdas
 from parity.workflows.hunt.specimen import Specimen, rounded
@@ -16,6 +15,7 @@ _BASIC = ("family", "alpha", "standardize", "lambdas", "nlambda")
 _ALPHAS = (1.0, 0.5, 0.0)
 _TRIES = 8  # chunks of each size
 _FRESH_STARTS = 400
+_PLAIN = {"lambdas": (1, 0.5, 0.1, 0.01), "alpha": (1, 0.5, 0, 0.1)}
 
 
 def extras(s: Specimen) -> frozenset[str]:
@@ -29,28 +29,39 @@ def extras(s: Specimen) -> frozenset[str]:
     return frozenset(named | {name for name, on in flags.items() if on})
 
 
+def conditions(s: Specimen) -> frozenset[str]:
+    """What a fault may hinge on. A step that gains one could show another fault, so none may."""
+    problem, options = s.problem, s.problem.options
+    lambdas = np.ones(1) if options.lambdas is None else options.lambdas
+    varying = s.x[:, ~problem.moments.constant]
+    holds = {
+        s.family: True,
+        f"standardize={options.standardize}": True,
+        "own path" if options.lambdas is None else "given lambdas": True,
+        "ridge term": options.alpha < 1,
+        "lasso term": options.alpha > 0,
+        "zero lambda": not lambdas.all(),
+        "repeated lambda": len(np.unique(lambdas)) < len(lambdas),
+        "zero weight": not problem.family.w.all(),
+        "constant column": problem.moments.constant.any(),
+        "equal columns": np.unique(varying, axis=1).size < varying.size,
+        "no more rows than columns": problem.n <= problem.p,
+    }
+    return frozenset(name for name, true in holds.items() if true)
+
+
 def fewer_options(s: Specimen) -> Iterator[Specimen]:
     if extras(s):
         yield _plainest(s)
-    if "nlambda" in s.options:
-        lambdas = draw_lambdas(np.random.default_rng(0), s.problem)
-        yield s.but(lambdas=lambdas, nlambda=None, lambda_min_ratio=None, dfmax=None)
     if s.sparse:
         yield s.but(sparse=False)
     yield from (s.but(**{name: None}) for name in s.options if name not in _BASIC)
-    if s.family != "gaussian":
-        yield s.but(family="gaussian", y=_plainest(s).y)
-        if (name := parse_family(s.family).name.removeprefix("quasi")) != s.family:
-            yield s.but(family=name)
-    if not s.options["standardize"]:
-        yield s.but(standardize=True)
     alpha = s.options["alpha"]
     yield from (s.but(alpha=a) for a in _ALPHAS[: _ALPHAS.index(alpha) if alpha in _ALPHAS else 3])
 
 
 def _plainest(s: Specimen) -> Specimen:
-    kept = {name: s.options[name] for name in _BASIC[1:] if name in s.options}
-    return Specimen(s.x, s.y if s.y.ndim == 1 else s.y[:, -2], {"family": "gaussian"} | kept)
+    return Specimen(s.x, s.y, {name: s.options[name] for name in _BASIC if name in s.options})
 
 
 def fewer_lambdas(s: Specimen) -> Iterator[Specimen]:
@@ -121,6 +132,16 @@ def plainer_numbers(s: Specimen) -> Iterator[Specimen]:
             if np.array_equal(short := rounded(values, digits), values):
                 break
             yield s.with_numbers({name: short})
+
+
+def plainer_value(name: str, value: float, s: Specimen) -> Iterator[Specimen]:
+    """One value of an array, wherever it occurs, so that duplicate columns and ties survive."""
+    values = s.numbers()[name]
+    shorter = (float(rounded(value, digits)) for digits in (1, 2, 4))
+    for plain in (*_PLAIN.get(name, (0, 1, 2, -1)), *shorter):
+        if plain == value:
+            return
+        yield s.with_numbers({name: np.where(values == value, plain, values)})
 
 
 def _decades(size: np.ndarray) -> np.ndarray:

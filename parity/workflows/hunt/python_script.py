@@ -75,7 +75,7 @@ sys.exit(report.exit_status)
 
 
 def through_parity(**settings: Any) -> str:
-    """For an implementation that is not a Python function."""
+    """For an implementation that is not a Python function, or a finding beyond coefficients."""
     given = {k: str(v) if isinstance(v, Path) else v for k, v in settings.items() if v is not None}
     return _THROUGH_PARITY.format(suite=SUITE, settings=given)
 

@@ -1,12 +1,15 @@
 """A finding as an R script that needs only glmnet."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from parity.candidates.hosts import NO_QUERIES
 from parity.model.arrays import is_sparse
 from parity.model.problem import Problem
+from parity.model.queries import Queries
 from parity.oracle.convergence import attempts
 from parity.oracle.reformulations import Call, restated
 from parity.workflows.hunt.suite_file import literal
@@ -27,7 +30,7 @@ for (table in tables) print(as.matrix(table), digits = 12)
 """
 
 
-def r_script(problem: Problem, version: str) -> str:
+def r_script(problem: Problem, version: str, queries: Queries = NO_QUERIES) -> str:
     """It makes the call that the oracle made, restatements included."""
     defaults = problem.options.resolved(problem.n, problem.p)
     call = restated(Call(problem.x, problem.y, defaults, version))
@@ -39,7 +42,20 @@ def r_script(problem: Problem, version: str) -> str:
         lines.append(f"# Subtract {literal(call.absorbed)} from the intercepts that are printed.")
     lines += ["library(glmnet)", "", *_data(call), "arguments <- list("]
     lines += [",\n".join(f"  {_argument(problem, *item)}" for item in given.items()), ")", ""]
-    return "\n".join([*lines, *_settings(problem, version), _FIT])
+    return "\n".join([*lines, *_settings(problem, version), _FIT, *_asked(problem, queries)])
+
+
+def _asked(problem: Problem, queries: Queries) -> Iterator[str]:
+    if problem.options.relax:
+        yield "print(coef(fit, gamma = 0), digits = 12)"
+    if queries.s is not None:
+        yield f"print(coef(fit, s = {_value(queries.s)}), digits = 12)"
+    for kind in queries.predict:
+        yield f'print(predict(fit, x, type = "{kind}", newoffset = arguments$offset), digits = 12)'
+    if queries.cv:
+        yield f"folds <- list(foldid = {_value(queries.cv.foldid)})"
+        yield "cv <- do.call(cv.glmnet, c(list(x = x, y = y), others, control, folds))"
+        yield 'print(cv[c("lambda", "cvm", "cvsd", "lambda.min", "lambda.1se")], digits = 12)'
 
 
 def _settings(problem: Problem, version: str) -> list[str]:

@@ -18,10 +18,10 @@ from parity.errors import InputError
 from parity.model.families import known
 from parity.report.model import Report
 from parity.report.results import OracleInfo, tally
-from parity.workflows.hunt.diagnosis import diagnosed
+from parity.workflows.hunt.diagnosis import Diagnosed, diagnosed
 from parity.workflows.hunt.draw import EVERY_FAMILY
 from parity.workflows.hunt.examiner import Examiner
-from parity.workflows.hunt.findings import Fault, distinct
+from parity.workflows.hunt.findings import distinct
 from parity.workflows.hunt.folder import write_finding
 from parity.workflows.hunt.result import Found, Hunt
 from parity.workflows.hunt.search import Budget, Searched, search
@@ -79,7 +79,7 @@ def hunt(
         supports = learn(first.ask, list(dict.fromkeys(asked)) or EVERY_FAMILY)
         searched = search(examiners, supports, budget, progress) if supports else []
         faults = distinct(first, [one.failure for one in searched if one.failure])
-        findings = [_found(plan, first, fault, Path(out), seed) for fault in faults]
+        findings = [_found(plan, first, one, Path(out), seed) for one in diagnosed(first, faults)]
     flags = plan.flags()
     del flags[flags.index("--oracle") : flags.index("--oracle") + 2]
     replay = [word for name in asked for word in ("--family", name)]
@@ -124,7 +124,8 @@ def _examiner(plan: Plan) -> closing[Examiner]:
     return closing(Examiner(plan.implementation.host(), oracle, plan.tolerance, plan.precision))
 
 
-def _found(plan: Plan, examiner: Examiner, fault: Fault, out: Path, seed: int) -> Found:
+def _found(plan: Plan, examiner: Examiner, found: Diagnosed, out: Path, seed: int) -> Found:
+    fault = found.fault
     first, calls = fault.failures[0], len(fault.calls)
     wanted = out / f"seed-{seed}-problem-{first.number}"
     folder = write_finding(plan, examiner.oracle, fault, wanted)
@@ -133,9 +134,9 @@ def _found(plan: Plan, examiner: Examiner, fault: Fault, out: Path, seed: int) -
         f"it takes {calls} calls in a row, so state is kept between calls": calls > 1,
         "it did not fail when asked again, so it may depend on chance": fault.result is None,
     }
-    problems = tuple(failure.number for failure in fault.failures)
+    problems = tuple(sorted(failure.number for failure in fault.failures))
     true = tuple(note for note, holds in notes.items() if holds)
-    return Found(folder, *diagnosed(examiner, fault), problems, true)
+    return Found(folder, found.case, found.findings, problems, true)
 
 
 def _report(

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from parity.candidates.hosts import NO_QUERIES
 from parity.compare.distance import prediction_differences
 from parity.compare.result import CaseResult
 from parity.data.case import Case
@@ -17,7 +16,7 @@ from parity.data.naming import settings_of
 from parity.workflows.hunt.draw import draw
 from parity.workflows.hunt.examiner import Examined, Examiner
 from parity.workflows.hunt.relations import Twin, draw_twin
-from parity.workflows.hunt.specimen import Specimen
+from parity.workflows.hunt.specimen import QUERIES, Specimen
 from parity.workflows.hunt.support import Support
 from parity.workflows.jobs import Progress, spread
 
@@ -139,9 +138,9 @@ def _examine(
     examiner: Examiner, rng: Generator, specimen: Specimen, sample: float, number: int
 ) -> tuple[Examined, bool, str]:
     """The outcome, whether a relation was tried, and its name if it was broken."""
-    own_path = "lambdas" not in specimen.options
+    plain = "lambdas" in specimen.options and not specimen.asks_more
     first = examiner.examine(specimen, rng.random() < sample or number <= _ALWAYS_SAMPLED)
-    if first.verdict not in ("match", "equivalent") or own_path or rng.random() >= _TWINNED:
+    if first.verdict not in ("match", "equivalent") or not plain or rng.random() >= _TWINNED:
         return first, False, ""
     name, twin = draw_twin(rng, specimen)
     last, broken = _relate(examiner, first, twin)
@@ -172,10 +171,13 @@ def _relate(examiner: Examiner, first: Examined, twin: Twin) -> tuple[Examined, 
 
 def as_case(number: int, specimen: Specimen) -> Case:
     changed = specimen.problem.options.changed().items()
-    shown = {name: "given" if np.ndim(value) else value for name, value in changed}
+    asked = ((name, specimen.options[name]) for name in QUERIES if name in specimen.options)
+    shown = {name: "given" if np.ndim(value) else value for name, value in (*changed, *asked)}
     settings = settings_of(shown | {"sparse": specimen.sparse})
     name = f"hunt/problem:{number}"
-    return Case(name, "hunt", specimen.family, settings, lambda: (specimen.problem, NO_QUERIES))
+    return Case(
+        name, "hunt", specimen.family, settings, lambda: (specimen.problem, specimen.queries)
+    )
 
 
 def as_result(number: int, examined: Examined) -> CaseResult:

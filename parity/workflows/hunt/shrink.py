@@ -4,6 +4,9 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+
+import numpy as np
 
 from parity.errors import InputError
 from parity.workflows.hunt import moves
@@ -15,13 +18,16 @@ Calls = Callable[[Specimen], Sequence[Specimen]]
 
 #: A slow candidate's finding is left as small as it has become by then.
 SECONDS = 20.0
+#: A specimen with more distinct numbers than this keeps them as they are.
+_MOST_NUMBERS = 60
 _CUTS = (moves.fewer_options, moves.fewer_lambdas, moves.fewer_columns, moves.fewer_rows)
 
 
 def symptom(examined: Examined) -> str:
     """What went wrong, less what varies from case to case: of an exception, its type and place."""
     message = re.sub(r"(?s): .*?(?=( \([^(]*, line \d+\))?$)", "", examined.fields["message"])
-    return f"{examined.fields['verdict']} " + re.sub(r"(?<!line )-?\b\d[-+.\de]*", "#", message)
+    kind = [examined.verdict, *examined.fields.get("differing", [])[:1]]
+    return f"{kind} " + re.sub(r"(?<!line )-?\b\d[-+.\de]*", "#", message)
 
 
 class Shrinker:
@@ -36,6 +42,7 @@ class Shrinker:
         self._unscreened = verdict != "error" and (verdict, compared) != ("mismatch", ["coefs"])
         self._deadline = time.monotonic() + SECONDS
         self._tried = {start.specimen.key(): True}
+        self._conditions = moves.conditions(start.specimen)
         self.steps = [start.specimen]
 
     def recurs_afresh(self) -> bool:
@@ -54,12 +61,13 @@ class Shrinker:
         return self.steps[-1]
 
     def round(self) -> None:
-        from parity.workflows.hunt.rounding import roundest  # Hypothesis is slow to import
-
         self._settle((moves.plainer_numbers, *_CUTS))
-        if time.monotonic() < self._deadline:
-            self.steps.append(roundest(self.steps[-1], self._fails))
-        self._settle(_CUTS)
+        for _ in range(2):  # a plainer number can let an earlier one become plainer
+            numbers = self.steps[-1].numbers().items()
+            distinct = [(name, value) for name, values in numbers for value in np.unique(values)]
+            for name, value in distinct if len(distinct) <= _MOST_NUMBERS else ():
+                self._advance(partial(moves.plainer_value, name, value))
+            self._settle(_CUTS)
 
     def _settle(self, some: Sequence[moves.Move]) -> None:
         while sum([self._exhaust(move) for move in some]):
@@ -87,7 +95,11 @@ class Shrinker:
         return self._tried[key]
 
     def _shown_by(self, specimen: Specimen) -> bool:
-        if not (specimen.is_valid and all(call.is_valid for call in self.calls(specimen))):
+        fair = specimen.is_valid and moves.conditions(specimen) <= self._conditions
+        return fair and self.has_symptom(specimen)
+
+    def has_symptom(self, specimen: Specimen) -> bool:
+        if not all(call.is_valid for call in self.calls(specimen)):
             return False
         examined = (self._examiner.examine(c, self._unscreened) for c in self.calls(specimen))
         return any(

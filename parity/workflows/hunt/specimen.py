@@ -7,13 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from parity.data.recipe import dealt_folds
 from parity.errors import InputError
 from parity.model.arrays import Array
+from parity.model.options import penalties
 from parity.model.problem import Problem
+from parity.model.queries import Queries
 
 BY_ROW = ("weights", "offset", "strata")
 BY_COLUMN = ("penalty_factor", "lower_limits", "upper_limits", "exclude")
-_IN_Y_UNITS = ("lambdas", "offset", "lower_limits", "upper_limits")
+#: What is asked beyond the fit, under the keys of a suite.
+QUERIES = ("s", "predict", "folds")
+_IN_Y_UNITS = ("lambdas", "s", "offset", "lower_limits", "upper_limits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +26,14 @@ class Specimen:
     x: Array
     y: Array
     #: As for `parity.fit`, except that `exclude` is a mask, so that it is cut with the columns.
+    #: Any of QUERIES may be here too.
     options: dict[str, Any]
     sparse: bool = False
 
     @cached_property
     def problem(self) -> Problem:
         """Raises InputError where these numbers are not a valid problem."""
-        x, options = self.x, dict(self.options)
+        x, options = self.x, {k: v for k, v in self.options.items() if k not in QUERIES}
         if self.sparse:
             from scipy.sparse import csc_array
 
@@ -37,9 +43,20 @@ class Specimen:
         return Problem.build(x, self.y, [f"x{j + 1}" for j in range(x.shape[1])], **options)
 
     @property
+    def queries(self) -> Queries:
+        s = penalties("s", self.options["s"]) if "s" in self.options else None
+        predict = tuple(self.options.get("predict", ()))
+        return Queries(s, predict, dealt_folds(len(self.x), self.options))
+
+    @property
+    def asks_more(self) -> bool:
+        """Whether more than coefficients are asked for, which only glmnet can confirm."""
+        return not self.options.keys().isdisjoint({"relax", *QUERIES})
+
+    @property
     def is_valid(self) -> bool:
         try:
-            return bool(self.problem)
+            return bool(self.problem and self.queries)
         except InputError:
             return False
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from parity.data.suite_format import FORMAT
-from parity.workflows.hunt.specimen import BY_ROW, Specimen
+from parity.workflows.hunt.specimen import BY_ROW, QUERIES, Specimen
 
 SUITE = "finding.toml"
 
@@ -56,6 +56,7 @@ def _settings(specimen: Specimen) -> dict[str, Any]:
     options = specimen.problem.options
     shown = {"alpha": options.alpha, "standardize": options.standardize, "lambdas": "path"}
     shown |= {k: v for k, v in options.changed().items() if k not in ("family", *BY_ROW)}
+    shown |= {name: specimen.options[name] for name in QUERIES if name in specimen.options}
     return shown | ({"sparse": True} if specimen.sparse else {})
 
 

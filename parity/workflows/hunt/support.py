@@ -37,6 +37,8 @@ class Support:
     #: The options that it takes; "path" for glmnet's own lambdas; and the forms of input,
     #: "sparse" and "table" (y with counts or start times).
     features: frozenset[str] = frozenset()
+    #: What it offers beyond coefficients: "relax", "folds", "s" and each type of prediction.
+    offers: frozenset[str] = frozenset()
 
 
 def learn(ask: Ask, families: Sequence[str]) -> list[Support]:
@@ -54,7 +56,7 @@ def learn(ask: Ask, families: Sequence[str]) -> list[Support]:
             bases.append((alpha, standardize))
         if bases:
             base = plain.but(alpha=bases[0][0], standardize=bases[0][1])
-            found.append(Support(family, tuple(bases), _features(ask, base)))
+            found.append(Support(family, tuple(bases), _features(ask, base), _offers(ask, base)))
     return found
 
 
@@ -83,6 +85,25 @@ def _features(ask: Ask, base: Specimen) -> frozenset[str]:
         for name, probe in (probes | forms).items()
         if _takes(ask, probe, despite_error=name in probes)
     )
+
+
+def _offers(ask: Ask, base: Specimen) -> frozenset[str]:
+    problem = base.problem
+    kinds = problem.family.predictions(np.zeros((1, problem.k, problem.n)))
+    probes = {kind: (kind, base.but(predict=(kind,))) for kind in kinds}
+    probes["s"] = "interpolated", base.but(s=np.array([0.07]))
+    probes["relax"] = "gamma_0", base.but(relax=True)
+    probes["folds"] = "cvm", base.but(folds=3)
+
+    def gives(quantity: str, probe: Specimen) -> bool:
+        try:
+            return quantity in ask(probe).arrays
+        except Unsupported:
+            return False
+        except CandidateError:
+            return True
+
+    return frozenset(name for name, probe in probes.items() if gives(*probe))
 
 
 def _takes(ask: Ask, probe: Specimen, despite_error: bool) -> bool:
