@@ -1,6 +1,6 @@
 """Times one peer on the benchmark's problems, in that peer's own interpreter.
 
-    python solver_peers.py PEER FOLDER SEED
+    python solver_peers.py PEER FOLDER SEED DATA
 
 For each FOLDER/N.npy, which holds the lambdas of problem N, it writes FOLDER/N-PEER.npz. Every
 peer runs at its default convergence. Those that do not standardise are timed with that step.
@@ -12,6 +12,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import issparse
 from solver_problems import problems
 
 R_CODE = """
@@ -61,7 +62,7 @@ def glmnet(spec, x, y, _):
     from rpy2 import robjects as ro
     from rpy2.robjects.numpy2ri import numpy2rpy
 
-    if spec.density:
+    if issparse(x):
         i, p = (numpy2rpy(index.astype(np.int32)) for index in (x.indices, x.indptr))
         build = ro.r("function(i, p, x, n) Matrix::sparseMatrix(i + 1, p = p, x = c(x), dims = n)")
         matrix = build(i, p, numpy2rpy(x.data), ro.IntVector(x.shape))
@@ -69,10 +70,10 @@ def glmnet(spec, x, y, _):
         matrix = numpy2rpy(x)
     family, grouped = spec.options["family"], spec.family == "grouped"
     foldid = ro.IntVector(spec.foldid.tolist() if spec.cv else [])
-    response = numpy2rpy(y.reshape(spec.n, -1))
+    response = numpy2rpy(y.reshape(len(y), -1))
     found = ro.r(R_CODE)(matrix, response, family, spec.alpha, grouped, foldid, BATCH)
     seconds, lambdas, intercepts, coefs = (np.array(part) for part in found)
-    coefs = coefs.reshape(-1, len(lambdas), spec.p).transpose(1, 0, 2)
+    coefs = coefs.reshape(-1, len(lambdas), x.shape[1]).transpose(1, 0, 2)
     return seconds[0], (lambdas, intercepts.reshape(len(lambdas), -1), coefs)
 
 
@@ -150,9 +151,11 @@ PEERS = {"glmnet": glmnet, "glmnet-rs": glmnet_rs, "adelie": adelie, "scikit-lea
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     peer, folder = sys.argv[1], Path(sys.argv[2])
-    specs = problems(int(sys.argv[3]))
+    specs = problems(int(sys.argv[3]), Path(sys.argv[4]))
     for file in sorted(folder.glob("*.npy")):
         spec = specs[int(file.stem)]
+        if peer != "glmnet" and spec.group.startswith("real"):
+            continue
         if timed := PEERS[peer](spec, *spec.data(), np.load(file)):
             seconds, (lambdas, intercepts, coefs) = timed
             every = slice(len(lambdas) - 1, 0, -5)  # enough of the path to show its error

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import solver_real
 from scipy import sparse
 
 CANDY = Path(__file__).parents[1] / "fixtures" / "data" / "candy.csv"
@@ -22,6 +23,7 @@ class Spec:
     nonzero: int = 10
     density: float = 0.0  # of a sparse x
     cv: bool = False
+    pattern: str = ""  # of a sparse x: "words" for counts by Zipf's law, or "one-hot"
 
     @property
     def name(self):
@@ -30,6 +32,7 @@ class Spec:
             "candy" if (self.n, self.p) == (85, 11) else f"{self.n:,} × {self.p:,}": True,
             f"ρ {self.rho:g}" + " banded" * self.banded: self.rho,
             f"sparse {100 * self.density:g}%": self.density,
+            self.pattern: self.pattern,
             f"{self.nonzero} nonzero": self.nonzero != 10,
             f"α {self.alpha:g}": self.alpha != 1,
             "CV": self.cv,
@@ -69,8 +72,18 @@ class Spec:
         return x, self._response(rng, (signals - signals.mean(axis=0)) / signals.std(axis=0))
 
     def _columns(self, rng):
+        count = round(self.n * self.p * self.density)
+        if self.pattern:
+            each = count // self.n
+            if self.pattern == "words":
+                shares = 1 / np.arange(10, self.p + 10)
+                columns = rng.choice(self.p, (self.n, each), p=shares / shares.sum())
+            else:
+                levels = self.p // each
+                columns = rng.integers(levels, size=(self.n, each)) + levels * np.arange(each)
+            where = np.arange(self.n).repeat(each), columns.ravel()
+            return sparse.csc_matrix((np.ones(columns.size), where), shape=(self.n, self.p))
         if self.density:
-            count = round(self.n * self.p * self.density)
             where = rng.integers(self.n, size=count), rng.integers(self.p, size=count)
             x = sparse.csc_matrix((rng.normal(size=count), where), shape=(self.n, self.p))
             return x.astype(float)
@@ -131,9 +144,9 @@ def drawn(seed):
     ]
 
 
-def problems(seed):
-    """The standard ones for seed 0."""
-    return drawn(seed) if seed else SPECS
+def problems(seed, folder):
+    """The standard ones for seed 0. `folder` holds the real data."""
+    return drawn(seed) if seed else [*solver_real.problems(folder), *SPECS]
 
 
 SPECS = [
@@ -174,6 +187,12 @@ SPECS = [
     Spec(100_000, 20_000, density=0.001, nonzero=100),
     Spec(10_000, 1000, family="binomial", density=0.01, nonzero=100),
     Spec(1000, 10_000, family="binomial", density=0.01),
+    Spec(2000, 2000, density=0.01, nonzero=100),
+    Spec(5000, 500, family="cox", density=0.02, nonzero=100),
+    Spec(10_000, 2000, family="binomial", density=0.02, nonzero=100, pattern="words"),
+    Spec(2000, 10_000, density=0.005, nonzero=100, pattern="words"),
+    Spec(5000, 1200, density=0.005, nonzero=100, pattern="one-hot"),
+    Spec(1000, 3000, density=0.004, nonzero=100, pattern="one-hot"),
     Spec(5000, 100, 0.5, cv=True),
     Spec(10_000, 500, 0.5, cv=True),
     Spec(200, 10_000, 0.2, cv=True),

@@ -4,6 +4,8 @@ import numpy as np
 
 from parity.model.certificate import certify
 
+FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "mgaussian", "cox"]
+
 
 def worst_kkt(problem, path):
     return certify(problem, path.lambdas, *problem.stack(path.intercepts, path.coefs)).kkt.max()
@@ -88,3 +90,16 @@ def hard_problem(seed, family="gaussian"):
     if family == "cox":
         optional |= {"strata": rng.integers(2, size=n), "cox_ties": "efron"}
     return x, y, options | {k: v for k, v in optional.items() if rng.random() < 0.3}
+
+
+def wide(family, n=40, p=400):
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=(n, p)) * rng.uniform(0.5, 2, p) + rng.normal(size=p)
+    return x, hard_response(rng, family, (x - x.mean(axis=0))[:, :3].sum(axis=1) / 2)
+
+
+def counts_of_words(family, n, p):
+    """A few long columns and many short or empty ones, none with a mean of 0."""
+    rng = np.random.default_rng(1)
+    x = rng.poisson(3 / np.arange(3, p + 3) ** 0.8, size=(n, p)).astype(float)
+    return x, hard_response(rng, family, x[:, :8] @ rng.normal(size=8) / 4)

@@ -60,7 +60,7 @@ class Optimum:
 
         problem = self.problem
         options = replace(problem.options, relax=False, **changes)  # type: ignore[arg-type]
-        path = solve(replace(problem, options=options))
+        path = solve(replace(problem, options=options), tight=True)
         points = Solution(path.lambdas, *problem.stack(path.intercepts, path.coefs))
         rows = zip(points.intercepts, points.coefs, self.bound(points).tolist(), strict=True)
         self._found.update(zip(points.lambdas.tolist(), rows, strict=True))

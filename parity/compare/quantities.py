@@ -13,7 +13,6 @@ from parity.compare.result import Worst, storable
 from parity.compare.solution import Solution
 from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
-from parity.solver.cv.measures import observed_and_fitted
 from parity.solver.cv.result import DEFAULT_GAMMA, choose
 
 _PMIN = 1e-9  # glmnet.control()$pmin
@@ -58,7 +57,7 @@ def _dev_ratio(paired: Paired, ours: Array, theirs: Array) -> Array:
     problem, diffs = paired.problem, np.abs(ours - theirs)
     if "class" in problem.family.measures and diffs.max() > _PMIN:
         eta = problem.eta(paired.theirs.intercepts, paired.theirs.coefs)
-        observed, fitted = observed_and_fitted(problem.family, eta)
+        observed, fitted = problem.family.observed_and_fitted(eta)
         diffs[((fitted < _PMIN) & (observed * problem.family.w > 0)).any(axis=(1, 2))] = 0
     return diffs
 
@@ -87,7 +86,7 @@ def _class(paired: Paired, ours: Array, theirs: Array) -> Array:
     """Rounding decides between equally likely classes, as at lambda max in balanced data."""
     problem = paired.problem
     eta = problem.eta(paired.theirs.intercepts, paired.theirs.coefs)
-    fitted = observed_and_fitted(problem.family, eta)[1][..., :PREDICTED_ROWS]
+    fitted = problem.family.observed_and_fitted(eta)[1][..., :PREDICTED_ROWS]
     tied = fitted >= fitted.max(axis=1, keepdims=True) - _TIED_CLASSES
     named = ours[:, None] == np.arange(fitted.shape[1])[:, None]
     return (ours != theirs) * 1.0 * ~((tied & named).any(axis=1) & (tied.sum(axis=1) > 1))

@@ -1,14 +1,19 @@
 """Scores any coefficients against a problem, without solving it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from parity.model.arrays import Array
+from parity.model.families.base import Family
 from parity.model.problem import Problem
 
 #: Coefficients whose relative KKT residual is at most this are certified optimal.
 OPTIMAL = 1e-9
+#: Up to this L1 norm of the standardised coefficients, rounding in the normal equations moves a
+#: KKT residual or a deviance ratio by about 1e-11 at most.
+_MODERATE = 300.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +24,49 @@ class Certificate:
     kkt: Array
 
 
+class NormalEquations(NamedTuple):
+    """All that least squares needs of its rows, with z = (x − centre) / spread and t the targets
+    of `Problem.centred_response`."""
+
+    gram: Array  # (p, p): zᵀ W z
+    cross: Array  # (K, p): tᵀ W z
+
+
+class Optimality(NamedTuple):
+    """The relative KKT residual, and what it was found from."""
+
+    kkt: Array  # (L,)
+    loss: Array  # (L,)
+    gradient: Array  # (L, K, p), of the loss in β, with the columns centred
+
+
 def certify(problem: Problem, lambdas: Array, intercepts: Array, coefs: Array) -> Certificate:
     """Score intercepts (L, K) and coefficients (L, K, p). What overflows scores Inf."""
-    family = problem.family
+    kkt, loss, _ = optimality(problem, lambdas, intercepts, coefs)
     with np.errstate(all="ignore"):
-        eta = problem.eta(intercepts, coefs)
-        if problem.intercept and not family.least_squares:
-            eta = _unrounded(problem, eta, intercept_rounding(problem, intercepts, coefs))
-        by_row = family.gradient(eta)
-        objective = family.loss(eta) + lambdas * problem.penalty.per_lambda(family, coefs)
-        slopes = _slope_residuals(problem, lambdas, coefs, problem.centred_transposed_times(by_row))
-        level = _intercept_residuals(problem, intercepts, coefs, by_row.sum(axis=2))
-        kkt = np.maximum(slopes.max(axis=(1, 2)), level.max(axis=1))
-    return Certificate(
-        np.where(np.isnan(objective), np.inf, objective), np.where(np.isnan(kkt), np.inf, kkt)
-    )
+        objective = loss + lambdas * problem.penalty.per_lambda(problem.family, coefs)
+    return Certificate(np.where(np.isnan(objective), np.inf, objective), kkt)
+
+
+@np.errstate(all="ignore")
+def optimality(
+    problem: Problem,
+    lambdas: Array,
+    intercepts: Array,
+    coefs: Array,
+    equations: NormalEquations | None = None,
+) -> Optimality:
+    """The KKT part of `certify`. With `equations`, least squares need not read x again."""
+    at_centre = intercepts - problem.centred_response[2] + coefs @ problem.centre
+    rounding = intercept_rounding(problem, intercepts, coefs)
+    found = equations and _from_equations(problem, equations, at_centre, coefs)
+    loss, gradient, intercept_gradient = found or _from_rows(problem, at_centre, coefs, rounding)
+    if problem.intercept:
+        residuals = np.abs(intercept_gradient) / problem.family.residual_unit - rounding
+    else:
+        residuals = np.abs(intercepts) / problem.family.eta_unit
+    kkt = np.maximum(_slope_residuals(problem, lambdas, coefs, gradient), residuals.max(axis=1))
+    return Optimality(np.where(np.isnan(kkt), np.inf, kkt), loss, gradient)
 
 
 def intercept_rounding(problem: Problem, intercepts: Array, coefs: Array) -> Array:
@@ -45,54 +78,95 @@ def intercept_rounding(problem: Problem, intercepts: Array, coefs: Array) -> Arr
     return 4 * np.finfo(float).eps * size / problem.family.eta_unit
 
 
-def _unrounded(problem: Problem, eta: Array, rounding: Array) -> Array:
+def _from_rows(
+    problem: Problem, at_centre: Array, coefs: Array, rounding: Array
+) -> tuple[Array, Array, Array]:
+    """The loss, and its gradients in the coefficients and in the intercepts."""
+    family, offset, _ = problem.centred_response
+    eta = problem.centred_times(coefs)
+    if family.has_intercept:
+        eta += at_centre[..., None]
+    if offset is not None:
+        eta += offset
+    if problem.intercept and not family.least_squares:
+        eta = _unrounded(family, eta, rounding)
+    loss, by_row = family.loss_and_gradient(eta)
+    return loss, problem.centred_transposed_times(by_row), by_row.sum(axis=2)
+
+
+def _from_equations(
+    problem: Problem, equations: NormalEquations, at_centre: Array, coefs: Array
+) -> tuple[Array, Array, Array] | None:
+    """The same, unless the coefficients are so large that rounding would show."""
+    family, b = problem.centred_response[0], coefs * problem.spread
+    if not (np.abs(b).sum(axis=2) <= _MODERATE * family.eta_unit).all():
+        return None
+    weight = np.ones(problem.k) / family.penalty_unit**2
+    gradient = (b.reshape(-1, problem.p) @ equations.gram).reshape(b.shape) - equations.cross
+    change = (np.vecdot(b, gradient - equations.cross) + at_centre**2) @ weight / 2
+    loss = np.maximum(family.loss(np.zeros((1, problem.k, problem.n))) + change, 0)
+    gradient *= weight[:, None] * problem.spread
+    return loss, gradient, at_centre * weight
+
+
+def _unrounded(family: Family, eta: Array, rounding: Array) -> Array:
     """η with the best intercept that rounds to the given one.
 
     Where curvature varies by row, a rounded intercept would tilt the slopes' gradients too.
     """
-    family, shift = problem.family, np.zeros_like(rounding)
-    for i in np.flatnonzero((rounding > 1e-12).any(axis=1)):
-        units = np.eye(problem.k)[..., None].repeat(problem.n, axis=2)
+    shift, (_, k, n) = np.zeros_like(rounding), eta.shape
+    for i in np.flatnonzero((rounding > OPTIMAL / 20).any(axis=1)):
+        units = np.eye(k)[..., None].repeat(n, axis=2)
         hessian = family.hessian_times(eta[i][None], units).sum(axis=2)
         slope = family.gradient(eta[i][None])[0].sum(axis=1)
         if np.isfinite(hessian).all() and np.isfinite(slope).all():
             step = -np.linalg.lstsq(hessian, slope, rcond=1e-12)[0]
-            if problem.k > 1:  # a shift of all classes is free, so take the one that fits best
+            if (
+                family.shift_invariant
+            ):  # a shift of all classes is free, so take the one that fits best
                 step += ((rounding[i] - step).min() - (rounding[i] + step).min()) / 2
             shift[i] = np.clip(step, -rounding[i], rounding[i])
     return eta + shift[..., None] if shift.any() else eta
 
 
-def _intercept_residuals(problem: Problem, intercepts: Array, coefs: Array, slope: Array) -> Array:
-    if not problem.intercept:
-        return np.abs(intercepts) / problem.family.eta_unit
-    residual = np.abs(slope) / problem.family.residual_unit
-    return np.maximum(residual - intercept_rounding(problem, intercepts, coefs), 0)
-
-
 def _slope_residuals(problem: Problem, lambdas: Array, coefs: Array, gradient: Array) -> Array:
-    """The length of one proximal gradient step, in coordinates free of units.
+    """The length of one proximal gradient step, (L,), in coordinates free of units.
 
     It is zero exactly at the optimum, and is the usual KKT violation away from kinks and limits.
-    Unlike that, it is continuous, so rounding dust on a zero coefficient scores as dust.
+    Unlike that, it is continuous, so round-off on a zero coefficient scores as round-off.
     """
     family, penalty = problem.family, problem.penalty
     eta_unit, residual_unit, unit = (
         np.reshape(u, (-1, 1)) for u in (family.eta_unit, family.residual_unit, family.penalty_unit)
     )
-    # In C = β / unit the penalty treats a predictor's K coefficients alike, so one step serves all.
-    step = np.max(eta_unit / residual_unit / unit**2) / problem.spread**2
-    strength = lambdas[:, None, None] * step
-    c = coefs / unit
-    shrink = 1 / (1 + strength * penalty.l2)
-    target = (c - step * gradient * unit) * shrink
-    threshold = strength * penalty.l1 * shrink
-    lower, upper = penalty.lower / unit, penalty.upper / unit
+    l1, l2, lower, upper = penalty.l1, penalty.l2, penalty.lower, penalty.upper
+    lambdas, spread = lambdas[:, None, None], problem.spread
     if family.grouped:
-        moved = _group_threshold(target, threshold, lower, upper)
+        # In C = β / unit the penalty treats a predictor's K coefficients alike.
+        coefs, gradient, lower, upper = coefs / unit, gradient * unit, lower / unit, upper / unit
+    # A zero coefficient whose gradient is within the L1 term does not move; on wide data, most.
+    if problem.p > 100 and l1.all():
+        sizes = np.linalg.norm(gradient, axis=1, keepdims=True) if family.grouped else abs(gradient)
+        sizes /= lambdas
+        j = np.flatnonzero(~(sizes.max(axis=(0, 1), initial=0) <= l1) | coefs.any(axis=(0, 1)))
+        coefs, gradient, l1, l2, lower, upper, spread = (
+            a.take(j, axis=-1) for a in (coefs, gradient, l1, l2, lower, upper, spread)
+        )
+    step = np.max(eta_unit / residual_unit / unit**2) / spread**2
+    target = gradient * -step
+    target += coefs
+    shrink = 1 / (1 + lambdas * (step * l2)) if l2.any() else 1.0
+    if l1.any() and family.grouped:
+        target = _group_threshold(target * shrink, lambdas * (step * l1) * shrink, lower, upper)
     else:
-        moved = np.clip(target - np.clip(target, -threshold, threshold), lower, upper)
-    return np.abs(c - moved) * (unit / eta_unit * problem.spread)
+        if l1.any():
+            threshold = lambdas * (step * l1)
+            target -= np.maximum(np.minimum(target, threshold), -threshold)
+        target *= shrink
+        np.minimum(np.maximum(target, lower, out=target), upper, out=target)
+    target -= coefs
+    target *= unit / eta_unit * spread
+    return np.abs(target, out=target).max(axis=(1, 2), initial=0)
 
 
 def _group_threshold(target: Array, threshold: Array, lower: Array, upper: Array) -> Array:

@@ -1,6 +1,6 @@
 """The predictor matrix: validation, column names and weighted moments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 from parity.errors import InputError
 from parity.model.arrays import Array, Mask, Matrix, is_sparse, numbers
 
+#: A mean of more than this many standard deviations costs a digit, unless it is taken off first.
+FAR = 3.0
 _BLOCK = 1 << 17  # entries centred at a time, so that no second copy of x is ever held
 
 
@@ -43,20 +45,16 @@ def _default_names(p: int) -> tuple[str, ...]:
     return tuple(f"V{j + 1}" for j in range(p))
 
 
-def centred_blocks(x: Array, mean: Array) -> Iterator[tuple[slice, Array]]:
-    """Dense x minus its column means, some columns at a time."""
-    n, p = x.shape
-    width = max(32, _BLOCK // n)
-    for start in range(0, p, width):
-        block = slice(start, start + width)
-        yield block, x[:, block] - mean[block]
-
-
 def moments(x: Matrix, w: Array, names: Sequence[str]) -> Moments:
     """Moments under weights w that sum to 1. Refuses NaN and Inf."""
     with np.errstate(invalid="ignore", over="ignore"):
         mean = w @ x
-        variance = _sparse_variance(x, w, mean) if is_sparse(x) else _dense_variance(x, w, mean)
+        variance = _mean_squares(x, w) - mean**2
+        far, width = np.flatnonzero(~(mean**2 <= FAR**2 * variance)), max(32, _BLOCK // len(w))
+        for some in (far[start : start + width] for start in range(0, len(far), width)):
+            part = (x[:, some].toarray() if is_sparse(x) else x[:, some]) - mean[some]
+            mean[some] += w @ part  # the rounding error of the first pass
+            variance[some] = w @ np.square(part, out=part)
     if not np.isfinite(variance).all():
         j = int(np.argmin(np.isfinite(variance)))
         bad = ~np.isfinite(values := column(x, j))
@@ -75,20 +73,17 @@ def column(x: Matrix, j: int) -> Array:
     return x[:, [j]].toarray()[:, 0] if is_sparse(x) else x[:, j]
 
 
-def _dense_variance(x: Array, w: Array, mean: Array) -> Array:
-    """From the mean square where that loses under a digit, and otherwise from centred values."""
+def shifted(x: Matrix, shift: Array) -> Matrix:
+    """A copy of x with `shift` taken off its columns."""
+    if not is_sparse(x):
+        return x - shift
+    kind = type(x)  # a column far from 0 has hardly any zeros, so little is filled in
+    return (x - kind(np.ones((x.shape[0], 1))) @ kind(shift[None])).tocsc()
+
+
+def _mean_squares(x: Matrix, w: Array) -> Array:
+    if is_sparse(x):
+        return w @ type(x)((x.data**2, x.indices, x.indptr), x.shape)
     if w.min() == w.max():
-        variance = np.einsum("ij,ij->j", x, x) * w[0] - mean**2
-    else:
-        variance = np.einsum("i,ij,ij->j", w, x, x) - mean**2
-    if (mean**2 <= 9 * variance).all():
-        return variance
-    return np.concatenate([w @ np.square(part, out=part) for _, part in centred_blocks(x, mean)])
-
-
-def _sparse_variance(x: Matrix, w: Array, mean: Array) -> Array:
-    """From the mean square, but for columns with so few zeros that this would lose digits."""
-    variance = w @ type(x)((x.data**2, x.indices, x.indptr), x.shape) - mean**2
-    for j in np.flatnonzero(mean**2 > 9 * variance).tolist():
-        variance[j] = w @ np.square(column(x, j) - mean[j])
-    return variance
+        return np.einsum("ij,ij->j", x, x) * w[0]
+    return np.einsum("i,ij,ij->j", w, x, x)

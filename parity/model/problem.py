@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from parity.model import families
-from parity.model.arrays import Array, Matrix, is_sparse
-from parity.model.columns import Moments, as_matrix, centred_blocks, moments
+from parity.model.arrays import Array, Matrix
+from parity.model.columns import FAR, Moments, as_matrix, moments, shifted
 from parity.model.families.base import Family
+from parity.model.families.least_squares import LeastSquares
 from parity.model.options import Options, require_offset_shape, validate
 from parity.model.penalty import Penalty, glmnet_penalty
 
@@ -81,6 +82,33 @@ class Problem:
         rms = np.hypot(self.moments.sd, mean - self.centre)
         return np.where(rms > 0, rms, np.where(mean != 0, np.abs(mean), 1.0))
 
+    @cached_property
+    def near_zero(self) -> tuple[Matrix, Array]:
+        """x − centre, as a matrix and what is still to be taken off its columns.
+
+        The matrix is x itself, unless a centre is so large that products with x would lose digits.
+        """
+        shift = np.where(np.abs(self.centre) > FAR * self.spread, self.centre, 0.0)
+        return shifted(self.x, shift) if shift.any() else self.x, self.centre - shift
+
+    @cached_property
+    def centred_response(self) -> tuple[Family, Array | None, Array]:
+        """The family, an offset (K, n) and an origin (K,), where the loss is that family's at
+        offset + (β₀ − origin) + xβ.
+
+        Least squares has its offset and its mean taken off y, so that a y far from 0 keeps its
+        digits. Every other family is as given.
+        """
+        family, offset, origin = self.family, self.options.offset, np.zeros(self.k)
+        offset = None if offset is None else offset.T.reshape(self.k, self.n)
+        if not isinstance(family, LeastSquares):
+            return family, offset, origin
+        targets = family.targets if offset is None else family.targets - offset
+        for _ in range(2 * self.intercept):  # the second pass takes off the rounding error
+            mean = targets @ family.w
+            targets, origin = targets - mean[:, None], origin + mean
+        return family.restated(targets, family.weights), None, origin
+
     def stack(self, intercepts: Array, coefs: Array) -> tuple[Array, Array]:
         """Public shapes to (L, K) and (L, K, p)."""
         if self.family.outputs:
@@ -94,21 +122,19 @@ class Problem:
         return intercepts[:, 0], coefs[:, 0]
 
     def centred_times(self, coefs: Array) -> Array:
-        """(x − centre) β, (L, K, n). Centring first keeps the digits of a column far from zero."""
-        flat = coefs.reshape(-1, self.p)
-        if is_sparse(self.x):
-            product = flat @ self.x.T - (flat @ self.centre)[:, None]
-        else:
-            product = sum(flat[:, j] @ part.T for j, part in centred_blocks(self.x, self.centre))
+        """(x − centre) β, (L, K, n)."""
+        (x, centre), flat = self.near_zero, coefs.reshape(-1, self.p)
+        if 8 * len(used := np.flatnonzero(flat.any(axis=0))) < self.p:  # worth gathering
+            x, centre, flat = x[:, used], centre[used], flat[:, used]
+        product = np.ascontiguousarray(flat @ x.T)
+        product -= (flat @ centre)[:, None]
         return product.reshape(len(coefs), self.k, self.n)
 
     def centred_transposed_times(self, rows: Array) -> Array:
         """(x − centre)ᵀ r, (L, K, p), for r of shape (L, K, n)."""
-        flat = rows.reshape(-1, self.n)
-        if is_sparse(self.x):
-            product = flat @ self.x - np.outer(flat.sum(axis=1), self.centre)
-        else:
-            product = np.hstack([flat @ part for _, part in centred_blocks(self.x, self.centre)])
+        (x, centre), flat = self.near_zero, rows.reshape(-1, self.n)
+        product = np.ascontiguousarray(flat @ x)
+        product -= flat.sum(axis=1)[:, None] * centre
         return product.reshape(len(rows), self.k, self.p)
 
     def eta(self, intercepts: Array, coefs: Array) -> Array:

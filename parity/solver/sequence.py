@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 
 from parity.errors import InputError
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Mask
 from parity.model.options import Options
 from parity.model.penalty import left_out, penalty_factors
 from parity.model.problem import Problem
-from parity.solver.scaled import Block, Null, Scaled
+from parity.solver.scaling import Scaled
 
 #: In lambda max, a smaller alpha counts as this, so that ridge gets a finite sequence.
 MIN_ALPHA = 1e-3
@@ -17,10 +17,10 @@ MIN_LENGTH = 5
 _LAGS = np.arange(1 - MIN_LENGTH, 1)[:, None]
 
 
-def default_lambdas(scaled: Scaled, null: Null) -> Array:
+def default_lambdas(scaled: Scaled, gradient: Array) -> Array:
     """A geometric grid from λmax = maxⱼ |gⱼ| / (sⱼ vⱼ max(α, 0.001)), over the penalised columns.
 
-    g is the gradient of the loss once the intercept and the unpenalised columns are fitted.
+    g, (K, p), is the loss's `gradient` once the intercept and the unpenalised columns are fitted.
     """
     problem = scaled.problem
     options, family = problem.options, problem.family
@@ -30,13 +30,13 @@ def default_lambdas(scaled: Scaled, null: Null) -> Array:
         weight *= problem.moments.sd
     if not weight.any():
         raise InputError("no usable column of x is penalised, so there is no sequence of lambdas")
-    pull = scaled.pull_sizes(null.pull)
-    largest = (pull * problem.spread / np.where(weight > 0, weight, np.inf)).max()
+    sizes = scaled.gradient_sizes(gradient).max(axis=0)
+    largest = (sizes * problem.spread / np.where(weight > 0, weight, np.inf)).max()
     ratio = min_ratio(options, problem.n, problem.p)
     if not family.is_object:
         ratio = max(ratio, 1e-6)
     powers = np.arange(options.nlambda) / max(options.nlambda - 1, 1)
-    return largest * scaled.pull_unit / max(options.alpha, MIN_ALPHA) * ratio**powers
+    return largest * scaled.gradient_unit / max(options.alpha, MIN_ALPHA) * ratio**powers
 
 
 def min_ratio(options: Options, n: int, p: int) -> float:
@@ -55,9 +55,9 @@ def caps(problem: Problem) -> tuple[int, int]:
 class Stopping:
     """Watches a path as it is solved, and says where glmnet would end it."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, lambdas: Array) -> None:
         options, self._family = problem.options, problem.family
-        self._generated = options.lambdas is None
+        self._lambdas, self._generated = lambdas, options.lambdas is None
         self._dfmax, self._pmax = caps(problem)
         self._may_stall = True
         if not self._family.is_object:
@@ -66,34 +66,39 @@ class Stopping:
         self._ever_active = np.zeros(problem.p, dtype=bool)
         self._ratios = np.empty(0)
 
-    def length(self, block: Block, ratios: Array, df: Array) -> int | None:
-        """The length of the whole path, if it ends within this next block."""
+    def length(self, ratios: Array, nonzero: Mask) -> int | None:
+        """The length of the whole path, if it ends within the next B solutions.
+
+        They have these deviance ratios, (B,), and `nonzero` columns, (B, p).
+        """
         start = len(self._ratios)
-        crowded = self._first_crowded(block)
-        self._ratios = np.concatenate([self._ratios, ratios[:crowded]])
+        excess = self._first_past_pmax(nonzero)
+        self._ratios = np.concatenate([self._ratios, ratios[:excess]])
         first = max(start, MIN_LENGTH - 1)
         if self._generated and first < len(self._ratios):
             recent = self._ratios[np.arange(first, len(self._ratios)) + _LAGS]
-            ends = (recent[-1] > 0.999) | (df[first - start : crowded] > self._dfmax)
+            ends = recent[-1] > 0.999
+            if self._dfmax < nonzero.shape[1]:
+                ends |= nonzero[first - start : excess].sum(axis=1) > self._dfmax
             if self._may_stall:
                 ends |= self._family.stalled(recent)
             if ends.any():
                 return first + int(ends.argmax()) + 1
-        if crowded is None:
+        if excess is None:
             return None
         what = f"more than pmax = {self._pmax} columns have been nonzero"
-        where = f"lambda {block.lambdas[crowded]:.6g}"
+        where = f"lambda {self._lambdas[start + excess]:.6g}"
         if not len(self._ratios):
             raise InputError(f"{what} already at the first {where}; raise pmax")
-        warnings.warn(f"{what} by {where}, so the path ends before it", stacklevel=4)
+        warnings.warn(f"{what} by {where}, so the path ends before it", stacklevel=3)
         return len(self._ratios)
 
-    def _first_crowded(self, block: Block) -> int | None:
-        """The first of the block's lambdas by which more than pmax columns have been nonzero."""
+    def _first_past_pmax(self, nonzero: Mask) -> int | None:
+        """The first of these solutions by which more than pmax columns have been nonzero."""
         if self._pmax >= len(self._ever_active):
             return None
-        for i, slopes in enumerate(block.slopes):
-            self._ever_active[block.columns] |= slopes.any(axis=0)
+        for i, columns in enumerate(nonzero):
+            self._ever_active |= columns
             if np.count_nonzero(self._ever_active) > self._pmax:
                 return i
         return None

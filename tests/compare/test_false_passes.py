@@ -66,7 +66,7 @@ def test_a_wrong_solver_cannot_vouch_for_the_same_fault(monkeypatch):
     x, y = near_twins(1e-4)
     right, direction = solve.solve, np.array([1.0, -1.0, 0])
 
-    def wrong(problem):
+    def wrong(problem, **settings):
         path = right(problem)
         if path.lambdas[-1] == 0:
             path.coefs[-1] += direction

@@ -52,19 +52,6 @@ def test_hessian_in_coefficients(name, share):
     assert_allclose(problem.family.hessian(eta, columns, picks, outputs), expected, atol=1e-13)
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in EXAMPLES if not name.startswith(("cox", "gaussian", "mgaussian"))]
-)
-def test_parts_of_the_rows_add_up_to_the_whole(name):
-    problem = build(name)
-    family, eta, spans = problem.family, random_eta(problem), [slice(11), slice(11, None)]
-    parts = [(family.part(span, float), eta[..., span]) for span in spans]
-    assert_allclose(sum(part.loss(at) for part, at in parts), family.loss(eta), rtol=1e-12)
-    for method in "gradient", "curvature":
-        joined = np.concatenate([getattr(part, method)(at) for part, at in parts], axis=2)
-        assert_allclose(joined, getattr(family, method)(eta), rtol=1e-12)
-
-
 @every_family
 def test_starting_intercept_is_the_null_fit(name):
     problem = build(name, weighted=False)
@@ -226,12 +213,15 @@ def test_refusals(family, y, options, message):
 
 
 @pytest.mark.parametrize("name", [name for name in EXAMPLES if "gaussian" not in name])
-def test_a_far_row_of_no_weight_does_not_spoil_single_precision(name):
+def test_a_far_row_of_no_weight_adds_nothing(name):
     x, y, options = example(name)
     family = Problem.build(x, y, **options | {"weights": np.arange(len(x)) > 1}).family
     eta = np.zeros((1, len(family.starting_intercept()), len(x)))
     eta[:, 0, :2] = -500, 500
-    single = family.part(slice(None), np.float32)
-    for derivative in "gradient", "curvature":
-        found = getattr(single, derivative)(eta.astype(np.float32))
-        assert_allclose(found, getattr(family, derivative)(eta), rtol=1e-4, atol=1e-8)
+    for part in family.loss, family.gradient, family.curvature:
+        assert_allclose(part(eta), part(0 * eta), rtol=1e-12)
+
+
+def test_too_many_classes_are_refused():
+    with pytest.raises(InputError, match=r"2,000 classes.*at most 100"):
+        Problem.build(np.arange(4000.0)[:, None], np.arange(4000) // 2, family="multinomial")

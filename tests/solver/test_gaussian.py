@@ -10,6 +10,8 @@ from solver_examples import worst_kkt
 import parity
 from parity.files import FIXTURES
 from parity.model.problem import Problem
+from parity.model.queries import Queries
+from parity.oracle.convergence import Convergence
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +125,20 @@ def test_ill_conditioned_columns_keep_their_digits(case):
     np.testing.assert_allclose(found, exact_least_squares(x, y), rtol=1e-10)
 
 
-def test_lambda_max_leaves_no_dust():
+@pytest.mark.parametrize("alpha", [1, 0.5, 0])
+def test_a_response_far_from_zero_is_certified(candy, alpha):
+    x, y = candy[0], 1e5 + 1e-6 * candy[1] / candy[1].std()
+    path = parity.fit(x, y, alpha=alpha)
+    assert worst_kkt(Problem.build(x, y, alpha=alpha), path) <= 1e-9
+    np.testing.assert_allclose(path.coefs, parity.fit(x, y - 1e5, alpha=alpha).coefs, atol=1e-15)
+
+
+def test_columns_near_zero_and_far_from_it_share_one_gram_matrix(candy):
+    x, y = candy[0] + 1e6 * (np.arange(11) % 2), candy[1]
+    assert worst_kkt(Problem.build(x, y), parity.fit(x, y)) < 1e-13
+
+
+def test_lambda_max_leaves_no_round_off():
     for seed in range(100):
         rng = np.random.default_rng(seed)
         x, y = rng.normal(size=(20, 8)) * 7 + 2, rng.normal(size=20) * 3
@@ -132,9 +147,11 @@ def test_lambda_max_leaves_no_dust():
 
 
 @pytest.mark.parametrize("alpha", [1, 0.5, 0])
-def test_a_wide_path_agrees_with_glmnet(glmnet, alpha):
+def test_a_wide_path_agrees_with_glmnet(live, alpha):
     rng = np.random.default_rng(1)
     x = rng.normal(size=(30, 900)) + 0.5 * rng.normal(size=(30, 1))
     y = x[:, :5].sum(axis=1) + rng.normal(size=30)
-    theirs, ours = glmnet(x, y, alpha=alpha), parity.fit(x, y, alpha=alpha)
+    tight = Convergence(thresh=1e-28, maxit=10**8)  # more passes than the oracle allows itself
+    theirs = live().at(tight, Problem.build(x, y, alpha=alpha), Queries(), seconds=120)
+    ours = parity.fit(x, y, alpha=alpha)
     np.testing.assert_allclose(ours.interpolate()[:, 1:], theirs.coefs, atol=1e-9)

@@ -1,61 +1,70 @@
-"""How kernels are compiled, and the factors that they keep."""
+"""The kernels run with a damaged cache, with none, and without the compiler."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
-from numba.core.caching import CacheImpl
+import pytest
 
-from parity.solver.kernels import active_set, kernel
-from parity.solver.kernels.lanes import aligned, load, spread, store
+TESTS = Path(__file__).parents[1]
+SMALL_KERNEL = """
+from parity.solver.kernels import kernel
 
+@kernel
+def double(value):
+    return 2 * value
 
-def test_a_kernel_runs_where_no_cache_can_be_written(monkeypatch):
-    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+print(double(21))
+"""
+EVERY_KERNEL = """
+import sys
+import numpy as np
+from family_examples import example
+from scipy import sparse
+import parity
 
-    @kernel
-    def double(row, stop):
-        store(row, 0, stop, load(row, 0, stop) * spread(2.0))
-
-    row = aligned(np.arange(8.0))
-    double(row, 5)
-    assert row.tolist() == [0, 2, 4, 6, 8, 5, 6, 7]
-    assert row.ctypes.data % 64 == 0
-    assert double.stats.cache_path is None
-
-
-def test_a_large_factor_leaves_out_dependent_columns_wherever_they_come():
-    w, copies, rng = 203, [9, 70, 71, 95, 150, 202], np.random.default_rng(0)
-    x = rng.normal(size=(400, w)) / 20
-    x[:, copies] = x[:, :6]
-    hessian, ridge = x.T @ x, 1.0 * (np.arange(w) % 20 == 7)
-    terms = np.array([0 * ridge, ridge, np.full(w, -np.inf), np.full(w, np.inf)])
-    factors, faces = np.full((1, w, w), np.nan), np.empty((1, w), np.uint64)
-    optimum, states = np.ones((1, w)), np.full((1, 3), -1.0)
-    active_set.minimise(
-        hessian,
-        terms,
-        np.ones(1),
-        optimum,
-        ridge[None],
-        optimum.copy(),
-        0.0,
-        factors,
-        faces,
-        states,
-    )
-    m = int(states[0, active_set.SIZE])
-    face, factor = faces[0, :m], np.triu(factors[0, :m, :m])
-    assert m == w - len(copies)
-    expected = (hessian + np.diag(ridge))[np.ix_(face, face)]
-    np.testing.assert_allclose(factor.T @ factor, expected, atol=1e-13)
+paths = []
+for name in "gaussian", "binomial", "mgaussian", "multinomial":
+    x, y, options = example(name, weighted=True)
+    paths.append(parity.fit(x, y, alpha=0.7, nlambda=4, lambda_min_ratio=0.1, **options))
+rng = np.random.default_rng(0)
+x = sparse.random_array((600, 310), density=0.004, rng=rng)
+paths.append(parity.fit(x, rng.normal(size=600), alpha=0.01, lambdas=[0.5]))
+np.save(sys.argv[1], np.concatenate([path.coefs.ravel() for path in paths]))
+"""
 
 
-def test_compiled_kernels_load_and_run_without_numbas_compiler():
-    code = (
-        "import sys, parity\n"
-        "assert parity.check('all', shard='1/41', oracle='recorded')\n"
-        "print('numba.np.arraymath' in sys.modules)"
-    )
-    runs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
-    assert runs[1].strip() == "False"
+def run(script, *arguments, **variables):
+    variables = os.environ | {"PYTHONPATH": f"{TESTS.parent}{os.pathsep}{TESTS}"} | variables
+    command = [sys.executable, script, *arguments]
+    return subprocess.check_output(command, env=variables, text=True).strip()
+
+
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_damaged_cache_is_done_without_and_then_mended(ending, tmp_path):
+    (script := tmp_path / "small.py").write_text(SMALL_KERNEL)
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    run(script, **cache)
+    (file,) = tmp_path.rglob(f"*.{ending}")
+    file.write_bytes(damaged := file.read_bytes()[:40])
+    assert [run(script, **cache), run(script, **cache)] == ["42", "42"]
+    assert file.read_bytes() != damaged
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
+    (script := tmp_path / "small.py").write_text(SMALL_KERNEL)
+    (blocked := tmp_path / "__pycache__").touch()  # a file, so that not even root can write in it
+    places = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
+    assert run(script, **places) == "42"
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_plain_python_gives_the_compiled_answers(tmp_path):
+    (script := tmp_path / "fits.py").write_text(EVERY_KERNEL)
+    for off in "01":
+        run(script, tmp_path / f"{off}.npy", NUMBA_DISABLE_JIT=off)
+    compiled, plain = (np.load(tmp_path / f"{off}.npy") for off in "01")
+    assert np.count_nonzero(compiled) > 200
+    np.testing.assert_allclose(plain, compiled, atol=1e-9)

@@ -1,7 +1,5 @@
 """What can be read off a fitted path."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +13,7 @@ S = np.array([0.3, 50.0, 0.0, 1.1, 0.3])
 
 def test_coef_solves_off_the_grid_in_the_order_given():
     x, y, _ = example("gaussian")
-    path = pickle.loads(pickle.dumps(parity.fit(x, y, alpha=0.4, nlambda=5)))
+    path = parity.fit(x, y, alpha=0.4, nlambda=5)
     s = [*S, path.lambdas[2]]
     alone = [parity.fit(x, y, alpha=0.4, lambdas=[one]).coef()[0] for one in s]
     np.testing.assert_allclose(path.coef(s), alone, atol=1e-12)

@@ -1,28 +1,29 @@
 """What a family supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from copy import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array, Index, Mask, Rows
+from parity.model.arrays import EVERY_ROW, Array, Index, Mask, Rows
 from parity.model.options import Options
 from parity.model.spelling import parse_family
 
-Gram = Callable[[Array, Array], Array]
-
-
-def exp_limit(eta: Array) -> float:
-    """Within ± this, exp neither overflows nor underflows in the precision of `eta`."""
-    return 700.0 if eta.itemsize == 8 else 80.0
+#: Within ± this, exp neither overflows nor underflows.
+EXP_LIMIT = 700.0
+_CHUNK = 1 << 17  # entries reweighted at a time: a megabyte
 
 
 def weighted_gram(rows: Array, weights: Array) -> Array:
-    return rows * weights @ rows.T
+    """rows diag(weights) rowsᵀ, for weights that are not negative."""
+    (m, n), roots = rows.shape, np.sqrt(weights)
+    gram, length = np.zeros((m, m)), max(_CHUNK // max(m, 1), 2 * m)
+    for start in range(0, n, length):
+        rooted = rows[:, start : start + length] * roots[start : start + length]
+        gram += rooted @ rooted.T
+    return gram
 
 
 def picked(columns: Array, picks: Index) -> Array:
@@ -31,12 +32,12 @@ def picked(columns: Array, picks: Index) -> Array:
 
 
 def by_output(
-    columns: Array, picks: Index, outputs: Index, curvature: Array, gram: Gram, hessian: Array
+    columns: Array, picks: Index, outputs: Index, curvature: Array, hessian: Array
 ) -> Array:
     """Set the blocks of a Hessian that are within one output."""
     for k in np.unique(outputs):
         own = slice(*np.searchsorted(outputs, [k, k + 1]))
-        hessian[own, own] = gram(picked(columns, picks[own]), curvature[k])
+        hessian[own, own] = weighted_gram(picked(columns, picks[own]), curvature[k])
     return hessian
 
 
@@ -61,8 +62,8 @@ class Family(ABC):
     coupled = False
     #: True where `loss` is a weighted sum of squares of y − eta.
     least_squares = False
-    #: The attributes that hold a number for each row, on their last axis, if rows are independent.
-    by_row: tuple[str, ...] = ()
+    #: True where `loss` is unchanged by adding the same number to all K outputs of a row.
+    shift_invariant = False
     #: The values of `type_measure` that cross-validation takes; the first is the default.
     measures: tuple[str, ...] = ("deviance", "mse", "mae")
     #: The ridge term is divided by this.
@@ -105,13 +106,14 @@ class Family(ABC):
     def null_eta(self) -> Array | float:
         """The best constant eta, a number or (K,)."""
 
-    @np.errstate(over="ignore")
-    def part(self, rows: Rows, dtype: Any = float) -> Self:
-        """The terms of `loss` from some rows, in the given precision. What overflows is Inf."""
-        part = copy(self)
-        for name in self.by_row:
-            setattr(part, name, np.ascontiguousarray(getattr(self, name)[..., rows], dtype))
-        return part
+    def loss_and_gradient(self, eta: Array) -> tuple[Array, Array]:
+        """Both at once, which some families can do for little more than one."""
+        return self.loss(eta), self.gradient(eta)
+
+    @property
+    def ridge_starts_unfitted(self) -> bool:
+        """True where glmnet finds a ridge path's λmax before it fits the unpenalised columns."""
+        return not self.is_object
 
     def starting_intercept(self) -> Array:
         """The null model's intercepts, (K,): exact without an offset, and near with one."""
@@ -122,9 +124,7 @@ class Family(ABC):
         """The Hessian of `loss` at one eta, (1, K, n), times each of m directions, (m, K, n)."""
         return self.curvature(eta) * directions
 
-    def hessian(
-        self, eta: Array, columns: Array, picks: Index, outputs: Index, gram: Gram = weighted_gram
-    ) -> Array:
+    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         """The Hessian of `loss` at one eta, (1, K, n), in m coefficients, (m, m).
 
         Coefficient a adds `columns[picks[a]]`, of length n, to output `outputs[a]` of eta. The
@@ -132,8 +132,8 @@ class Family(ABC):
         """
         curvature = self.curvature(eta)[0]
         if len(curvature) == 1:
-            return gram(picked(columns, picks), curvature[0])
-        return by_output(columns, picks, outputs, curvature, gram, np.zeros((len(picks),) * 2))
+            return weighted_gram(picked(columns, picks), curvature[0])
+        return by_output(columns, picks, outputs, curvature, np.zeros((len(picks),) * 2))
 
     def stalled(self, dev_ratios: Array) -> Mask:
         """glmnet's `fdev` rule: has a path with these five or more deviance ratios levelled off?
@@ -156,6 +156,14 @@ class Family(ABC):
         The families that classify add "class", (L, 1, n), as positions in `classes`.
         """
         return {"link": eta, "response": self.mean(eta)}
+
+    def observed_and_fitted(self, eta: Array, rows: Rows = EVERY_ROW) -> tuple[Array, Array]:
+        """What cv.glmnet's errors compare, (K, rows) and (L, K, rows), for eta on those rows."""
+        return self.y.reshape(len(self.y), -1)[rows].T, self.mean(eta)
+
+    def row_deviances(self, eta: Array, rows: Rows) -> Array:
+        """cv.glmnet's deviance of each of these rows, (L, rows), where rows are independent."""
+        raise NotImplementedError(f"{self.spec} has no deviance for one row")
 
     def counted(self, eta: Array) -> Array:
         """eta with 0 in the rows of no weight, where an overflow would give 0 · ∞."""

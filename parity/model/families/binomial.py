@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array, per_row
+from parity.model.arrays import EVERY_ROW, Array, Rows, per_row
 from parity.model.families import responses
-from parity.model.families.base import Family
+from parity.model.families.base import EXP_LIMIT, Family
 from parity.model.options import Options
 
 
@@ -57,11 +57,24 @@ class Binomial(Family):
         found = super().predictions(eta)
         return found if self.is_object else found | {"class": (eta > 0).astype(np.intp)}
 
+    def observed_and_fitted(self, eta: Array, rows: Rows = EVERY_ROW) -> tuple[Array, Array]:
+        """The family "binomial" counts both of its classes, and its objects one."""
+        observed, fitted = self.success[None, rows], self.mean(eta)
+        return (observed, fitted) if self.is_object else (_both(observed), _both(fitted))
+
+    def row_deviances(self, eta: Array, rows: Rows) -> Array:
+        pair = _both(self.success[None, rows]), _both(self.mean(eta))
+        if self.is_object:
+            return responses.class_deviances(*pair, floor=float(np.finfo(float).eps))
+        return responses.class_deviances(*pair)
+
+
+def _both(success: Array) -> Array:
+    return np.concatenate([1 - success, success], axis=-2)
+
 
 class Symmetric(Binomial):
     """A link with 1 − p(η) = p(−η), so that a failure at η costs what a success does at −η."""
-
-    by_row = ("_saturated", "_signs", "_weights", "_slopes")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
@@ -77,11 +90,11 @@ class Symmetric(Binomial):
         """−log p(z)."""
 
     @abstractmethod
-    def pull(self, z: Array, factor: Array | float = 1.0) -> Array:
-        """−factor · d cost / dz. It may overwrite z."""
+    def log_slope(self, z: Array, factor: Array | float = 1.0) -> Array:
+        """factor · d log p / dz. It may overwrite z."""
 
     @abstractmethod
-    def bend(self, z: Array) -> Array:
+    def cost_curvature(self, z: Array) -> Array:
         """d² cost / dz²."""
 
     def loss(self, eta: Array) -> Array:
@@ -89,10 +102,10 @@ class Symmetric(Binomial):
         return costs @ self._weights.ravel() + self._saturated.sum()
 
     def gradient(self, eta: Array) -> Array:
-        return _summed(self.pull(eta * self._signs, self._slopes))
+        return _summed(self.log_slope(eta * self._signs, self._slopes))
 
     def curvature(self, eta: Array) -> Array:
-        return _summed(self.bend(eta * self._signs) * self._weights)
+        return _summed(self.cost_curvature(eta * self._signs) * self._weights)
 
 
 def _summed(terms: Array) -> Array:
@@ -103,7 +116,7 @@ class Logit(Symmetric):
     """p = 1 / (1 + e^−η)."""
 
     def mean(self, eta: Array) -> Array:
-        return self.pull(-eta)
+        return self.log_slope(-eta)
 
     def null_eta(self) -> float:
         return float(np.log(self.prevalence / (1 - self.prevalence)))
@@ -111,14 +124,25 @@ class Logit(Symmetric):
     def cost(self, z: Array) -> Array:
         return np.log1p(np.exp(-np.abs(z))) - np.minimum(z, 0)
 
+    def loss_and_gradient(self, eta: Array) -> tuple[Array, Array]:
+        """With q = 1 + e^z, the cost is log q − z."""
+        z = eta * self._signs
+        if not z.max(initial=0) < EXP_LIMIT:
+            return super().loss_and_gradient(eta)
+        q = np.exp(z)
+        q += 1
+        costs = np.subtract(np.log(q), z, out=z).reshape(len(eta), -1)
+        gradient = _summed(np.divide(self._slopes, q, out=q))
+        return costs @ self._weights.ravel() + self._saturated.sum(), gradient
+
     @np.errstate(over="ignore")
-    def pull(self, z: Array, factor: Array | float = 1.0) -> Array:
+    def log_slope(self, z: Array, factor: Array | float = 1.0) -> Array:
         odds = np.exp(z, out=z)
         odds += 1
         return np.divide(factor, odds, out=odds)
 
-    def bend(self, z: Array) -> Array:
-        rarer = self.pull(np.abs(z))
+    def cost_curvature(self, z: Array) -> Array:
+        rarer = self.log_slope(np.abs(z))
         return rarer * (1 - rarer)
 
 
@@ -140,15 +164,15 @@ class Probit(Symmetric):
 
         return -log_ndtr(z)
 
-    def pull(self, z: Array, factor: Array | float = 1.0) -> Array:
+    def log_slope(self, z: Array, factor: Array | float = 1.0) -> Array:
         """φ(z)/Φ(z), through the scaled error function, which does not underflow."""
         from scipy.special import erfcx
 
         return factor * (2 / np.pi) ** 0.5 / erfcx(z * -(0.5**0.5))
 
-    def bend(self, z: Array) -> Array:
-        pull = self.pull(z)
-        return np.clip(pull * (pull + z), 0, 1)
+    def cost_curvature(self, z: Array) -> Array:
+        ratio = self.log_slope(z)
+        return np.clip(ratio * (ratio + z), 0, 1)
 
 
 def _is_numeric(y: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from parity.errors import InputError
 from parity.model.arrays import Array, Index, Mask
 from parity.model.families import responses
-from parity.model.families.base import Family, Gram, picked, weighted_gram
+from parity.model.families.base import Family, picked, weighted_gram
 from parity.model.families.risk_sets import RiskSets, scatter
 from parity.model.options import Options
 
@@ -41,9 +41,9 @@ class Cox(Family):
 
         d, m = np.bincount(sets.slot, self.w[event]), np.bincount(sets.slot)
         self._efron = options.cox_ties == "efron" and m.max() > 1
-        repeats = m if self._efron else np.minimum(m, 1)
+        repeats = m if self._efron else np.ones_like(m)
         slot = np.repeat(np.arange(len(m)), repeats)
-        self._slot: Index | slice = slice(len(slot)) if (repeats == 1).all() else slot
+        self._slot = slot
         self._fraction = (np.arange(len(slot)) - np.searchsorted(slot, slot)) / m[slot]
         self._mass = d[slot] / repeats[slot]
         self._saturated = self._mass @ np.log(d[slot] * (1 - self._fraction))
@@ -59,12 +59,22 @@ class Cox(Family):
         return np.zeros(1)
 
     def loss(self, eta: Array) -> Array:
-        _, totals, top = self._risks(eta)
-        return np.log(totals) @ self._mass - (eta[:, 0] - top) @ self._event_w - self._saturated
+        return self._loss(eta, *self._risks(eta)[1:])
 
     def gradient(self, eta: Array) -> Array:
-        risk, totals, _ = self._risks(eta)
-        return (risk * self._by_row(self._mass / totals) - self._event_w)[:, None]
+        return self._gradient(*self._risks(eta)[:2])
+
+    def loss_and_gradient(self, eta: Array) -> tuple[Array, Array]:
+        risk, totals, top = self._risks(eta)
+        return self._loss(eta, totals, top), self._gradient(risk, totals)
+
+    def _loss(self, eta: Array, totals: Array, top: Array) -> Array:
+        return np.log(totals) @ self._mass - (eta[:, 0] - top) @ self._event_w - self._saturated
+
+    def _gradient(self, risk: Array, totals: Array) -> Array:
+        risk *= self._by_row(self._mass / totals)
+        risk -= self._event_w
+        return risk[:, None]
 
     def curvature(self, eta: Array) -> Array:
         risk, totals, _ = self._risks(eta)
@@ -81,17 +91,14 @@ class Cox(Family):
         means = self._by_term(weighted) / totals
         return (weighted * self._by_row(hazard) - risk * self._by_row(hazard * means))[:, None]
 
-    def hessian(
-        self, eta: Array, columns: Array, picks: Index, outputs: Index, gram: Gram = weighted_gram
-    ) -> Array:
+    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         risk, totals, _ = self._risks(eta)
-        columns, means = picked(columns, picks), np.empty((len(picks), totals.size), columns.dtype)
+        columns, means = picked(columns, picks), np.empty((len(picks), totals.size))
         for start in range(0, len(picks), 16):  # a few at a time, to hold no copy of them all
             some = slice(start, start + 16)
             means[some] = self._by_term(risk * columns[some]) / totals
-        return gram(columns, (risk * self._by_row(self._mass / totals))[0]) - gram(
-            means, self._mass
-        )
+        expected = (risk * self._by_row(self._mass / totals))[0]
+        return weighted_gram(columns, expected) - weighted_gram(means, self._mass)
 
     def stalled(self, dev_ratios: Array) -> Mask:
         return dev_ratios[-1] - dev_ratios[-5] < 1e-3 * dev_ratios[-1]
@@ -112,25 +119,19 @@ class Cox(Family):
 
     def _by_term(self, values: Array) -> Array:
         """Sum (m, n) over each term's rows, counting the events of its own time 1 − f."""
-        sums = self._sets.over_rows(values)[:, self._slot]
-        if self._efron:
-            tied = scatter(values.take(self._events, axis=1), self._sets.slot, self._sets.size)
-            sums -= self._fraction * tied[:, self._slot]
-        return sums
+        sums = self._sets.over_rows(values)
+        if not self._efron:
+            return sums
+        tied = scatter(values.take(self._events, axis=1), self._sets.slot, self._sets.size)
+        return sums.take(self._slot, axis=1) - self._fraction * tied.take(self._slot, axis=1)
 
     def _by_row(self, values: Array, power: int = 1) -> Array:
         """The transpose of `_by_term`, with (1 − f)^power in place of 1 − f."""
-        sums = self._sets.over_times(self._by_slot(values))
-        if self._efron:
-            spared = values * (1 - (1 - self._fraction) ** power)
-            sums[:, self._events] -= self._by_slot(spared)[:, self._sets.slot]
-        return sums
-
-    def _by_slot(self, values: Array) -> Array:
-        if isinstance(self._slot, np.ndarray):
-            return scatter(values, self._slot, self._sets.size)
-        sums = np.zeros((len(values), self._sets.size))
-        sums[:, self._slot] = values
+        if not self._efron:
+            return self._sets.over_times(values)
+        sums = self._sets.over_times(scatter(values, self._slot, self._sets.size))
+        spared = values * (1 - (1 - self._fraction) ** power)
+        sums[:, self._events] -= scatter(spared, self._slot, self._sets.size)[:, self._sets.slot]
         return sums
 
 

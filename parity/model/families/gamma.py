@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import Array
+from parity.model.arrays import Array, Rows
 from parity.model.families import responses
 from parity.model.families.log_link import LogLink
 from parity.model.options import Options
@@ -13,15 +13,13 @@ from parity.model.options import Options
 class Gamma(LogLink):
     """loss = Σ wᵢ [ yᵢ/μᵢ − 1 − log(yᵢ/μᵢ) ]."""
 
-    by_row = ("w", "_log_y")
-
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
         responses.require_all(self.y > 0, self.y, f"y must be positive for {self.spec}")
         self._log_y = np.log(self.y)
 
-    def row_losses(self, eta: Array) -> Array:
-        gap = self._log_y - eta
+    def row_losses(self, eta: Array, rows: Rows) -> Array:
+        gap = self._log_y[rows] - eta
         return np.expm1(gap) - gap
 
     def gradient(self, eta: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from parity.errors import InputError
-from parity.model.arrays import Array, per_row
+from parity.model.arrays import EVERY_ROW, Array, Rows, per_row
 from parity.model.families import responses
 from parity.model.families.base import Family
 from parity.model.options import Options
@@ -25,11 +25,14 @@ class LogLink(Family):
         responses.require_variation(self.y, self.w, options)
 
     @abstractmethod
-    def row_losses(self, eta: Array) -> Array:
-        """Half of each row's deviance, unweighted, for eta (L, n)."""
+    def row_losses(self, eta: Array, rows: Rows) -> Array:
+        """Half of each row's deviance, unweighted, for eta (L, rows)."""
+
+    def row_deviances(self, eta: Array, rows: Rows) -> Array:
+        return 2 * self.row_losses(eta[:, 0], rows)
 
     def loss(self, eta: Array) -> Array:
-        return self.row_losses(self.counted(eta[:, 0])) @ self.w
+        return self.row_losses(self.counted(eta[:, 0]), EVERY_ROW) @ self.w
 
     def mean(self, eta: Array) -> Array:
         return np.exp(eta)

@@ -6,12 +6,11 @@ import numpy as np
 
 from parity.model.arrays import Array, Mask
 from parity.model.families import responses
-from parity.model.families.base import Family
-from parity.model.families.gaussian import response_scale
+from parity.model.families.least_squares import LeastSquares, response_scale
 from parity.model.options import Options, require_offset_shape
 
 
-class MultiGaussian(Family):
+class MultiGaussian(LeastSquares):
     """loss = ½ Σᵢ wᵢ Σₖ ((yᵢₖ − ηᵢₖ)/tₖ)², always with the grouped penalty.
 
     tₖ is 1, or with standardize_response the standard deviation of response k, even without an
@@ -19,8 +18,6 @@ class MultiGaussian(Family):
     """
 
     grouped = True
-    least_squares = True
-    measures = ("mse", "deviance", "mae")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(n, options)
@@ -37,8 +34,8 @@ class MultiGaussian(Family):
         if options.standardize_response:
             self.penalty_unit = self._scales(z.T, intercept=True)
         self.residual_unit = self.eta_unit / self.penalty_unit**2
-        self._targets = np.ascontiguousarray(self.y.T)
-        self._weights = self.w / np.broadcast_to(self.penalty_unit, z.shape[1])[:, None] ** 2
+        self.targets = np.ascontiguousarray(self.y.T)
+        self.weights = self.w / np.broadcast_to(self.penalty_unit, z.shape[1])[:, None] ** 2
 
     def _scales(self, z: Array, intercept: bool) -> Array:
         named = zip(z, self.outputs, strict=True)
@@ -46,15 +43,6 @@ class MultiGaussian(Family):
 
     def null_eta(self) -> Array:
         return self.w @ self.y
-
-    def loss(self, eta: Array) -> Array:
-        return np.square(eta - self._targets).reshape(len(eta), -1) @ self._weights.ravel() / 2
-
-    def gradient(self, eta: Array) -> Array:
-        return (eta - self._targets) * self._weights
-
-    def curvature(self, eta: Array) -> Array:
-        return np.broadcast_to(self._weights, eta.shape)
 
     def stalled(self, dev_ratios: Array) -> Mask:
         return dev_ratios[-1] - dev_ratios[-2] < 1e-5 * (1 - dev_ratios[-1])

@@ -7,17 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.errors import InputError
-from parity.model.arrays import Array, Index
+from parity.model.arrays import EVERY_ROW, Array, Index, Rows
 from parity.model.families import responses
-from parity.model.families.base import Family, Gram, by_output, weighted_gram
+from parity.model.families.base import Family, by_output, weighted_gram
 from parity.model.options import Options
+
+#: A fit takes time as the square of the classes, or worse. A y with more is seldom meant as labels.
+MAX_CLASSES = 100
 
 
 class Multinomial(Family):
     """loss = Σᵢ wᵢ Σₖ yᵢₖ log(yᵢₖ/pᵢₖ), with p = softmax(η) and y each class's share of a row."""
 
     coupled = True
-    by_row = ("w", "_wy", "_saturated")
+    shift_invariant = True
     measures = ("deviance", "class", "mse", "mae")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
@@ -25,11 +28,13 @@ class Multinomial(Family):
         if responses.is_table(y):
             self.y = responses.table(y, n)
             self.classes = responses.column_names(y, list(range(self.y.shape[1])))
+            _require_few(self.classes)
             self.shares, trials = responses.shares(self.y)
         else:
             codes, self.classes = responses.labels(y, n)
             if len(self.classes) < 2:
                 raise InputError("the response y is constant: it has only one class")
+            _require_few(self.classes)
             responses.require_two_rows_each(codes, self.classes)
             self.y = codes.astype(np.float64)
             self.shares = (codes == np.arange(len(self.classes))[:, None]).astype(np.float64)
@@ -69,16 +74,16 @@ class Multinomial(Family):
         p = self.mean(eta)
         return (p * self.w) * (directions - (p * directions).sum(axis=1, keepdims=True))
 
-    def hessian(
-        self, eta: Array, columns: Array, picks: Index, outputs: Index, gram: Gram = weighted_gram
-    ) -> Array:
+    def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         p, (k, w) = self.mean(eta)[0], (eta.shape[1], len(columns))
-        if k * (k - 1) // 2 * w**2 > 2 * len(picks) ** 2:  # most columns serve few classes
-            hessian = -gram(columns[picks] * p[outputs], self.w)
-            return by_output(columns, picks, outputs, p * (1 - p) * self.w, gram, hessian)
-        blocks = np.zeros((k, w, k, w), columns.dtype)
+        # One Gram matrix of all the coefficients, or one for each pair of classes? Weighting a
+        # column costs about as much as its products with 50 others.
+        if k * (k - 1) // 2 * w * (w + 50) > 1.5 * len(picks) * (len(picks) + 100):
+            hessian = -weighted_gram(columns[picks] * p[outputs], self.w)
+            return by_output(columns, picks, outputs, p * (1 - p) * self.w, hessian)
+        blocks = np.zeros((k, w, k, w))
         for a, b in combinations(range(k), 2):
-            block = gram(columns, p[a] * p[b] * self.w)
+            block = weighted_gram(columns, p[a] * p[b] * self.w)
             blocks[a, :, b] = blocks[b, :, a] = -block
             blocks[a, :, a] += block
             blocks[b, :, b] += block
@@ -88,8 +93,22 @@ class Multinomial(Family):
     def identified(self, change: Array) -> Array:
         return change - change.mean(axis=1, keepdims=True)
 
+    def observed_and_fitted(self, eta: Array, rows: Rows = EVERY_ROW) -> tuple[Array, Array]:
+        return self.shares[:, rows], self.mean(eta)
+
+    def row_deviances(self, eta: Array, rows: Rows) -> Array:
+        return responses.class_deviances(*self.observed_and_fitted(eta, rows))
+
     def predictions(self, eta: Array) -> dict[str, NDArray[Any]]:
         return super().predictions(eta) | {"class": eta.argmax(axis=1, keepdims=True)}
+
+
+def _require_few(classes: tuple[Any, ...]) -> None:
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes, and family 'multinomial' takes at most "
+            f"{MAX_CLASSES}; merge the rare ones, or use another family if y is a measurement"
+        )
 
 
 def _softmax(eta: Array, totals: Array | float) -> Array:

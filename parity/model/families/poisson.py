@@ -4,15 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Mask, Rows
 from parity.model.families.log_link import LogLink
 from parity.model.options import Options
 
 
 class Poisson(LogLink):
     """loss = Σ wᵢ [ yᵢ log(yᵢ/μᵢ) − yᵢ + μᵢ ]."""
-
-    by_row = ("w", "y", "_wy", "_anchor", "_log_anchor")
 
     def __init__(self, y: Any, n: int, options: Options) -> None:
         super().__init__(y, n, options)
@@ -21,10 +19,10 @@ class Poisson(LogLink):
         self._log_anchor = np.log(self._anchor)
         self._wy = self.w * self.y
 
-    def row_losses(self, eta: Array) -> Array:
+    def row_losses(self, eta: Array, rows: Rows) -> Array:
         # In terms of log(μ/y), so that counts in the millions do not cancel the deviance's digits.
-        gap = eta - self._log_anchor
-        return np.expm1(gap) * self._anchor - gap * self.y + (self.y == 0)
+        gap, y = eta - self._log_anchor[rows], self.y[rows]
+        return np.expm1(gap) * self._anchor[rows] - gap * y + (y == 0)
 
     def gradient(self, eta: Array) -> Array:
         gradient = self.curvature(eta)

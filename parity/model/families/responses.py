@@ -94,5 +94,12 @@ def require_variation(y: Array, w: Array, options: Options) -> None:
         raise InputError("the response y is constant, so there is nothing to fit")
 
 
+def class_deviances(observed: Array, fitted: Array, floor: float = 1e-5) -> Array:
+    """Each row's deviance, (L, n), for shares (K, n) and probabilities (L, K, n), which glmnet
+    keeps `floor` away from 0 and 1."""
+    logs = np.log(np.clip(fitted, floor, 1 - floor))
+    return 2 * (x_log_x(observed) - observed * logs).sum(axis=1)
+
+
 def x_log_x(x: Array) -> Array:
     return x * np.log(np.where(x > 0, x, 1))

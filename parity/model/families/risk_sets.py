@@ -1,18 +1,19 @@
-"""Sums over the risk sets of survival data, by addition alone.
+"""Sums over the risk sets of survival data, in time proportional to the rows.
 
-A row is at risk for a run of consecutive event times. Taking its share as the difference of two
-running sums would lose every digit once risks differ by e³⁶. Instead each stratum's event times
-fill a block of slots whose size is a power of two, and a run is cut into the tail of one aligned
-block and the head of the next. Sums within blocks then serve every row. Without start times, a run
-is one head.
+A row is at risk for a run of consecutive event times, so every sum is a running sum, or with start
+times or strata the difference of two. A plain difference would lose every digit once risks differ
+by e³⁶, so it is made exact by error-free splitting (Rump, Ogita and Oishi 2008).
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.model.arrays import Array, Index, Mask
 
-_TRIANGLE = np.triu(np.ones((16, 16)))
+#: A difference of sums this many times the smallest value still has twelve digits.
+_HARMLESS = 1e4
 
 
 class RiskSets:
@@ -21,55 +22,40 @@ class RiskSets:
     def __init__(self, start: Array, stop: Array, event: Mask, strata: NDArray[np.int64]) -> None:
         # Integer keys that order rows by stratum and then by time, exactly.
         times, ranks = np.unique(np.concatenate([start, stop]), return_inverse=True)
-        start_key, stop_key = ranks.reshape(2, -1) + strata * len(times)
-        keys = np.unique(stop_key[event])
-        counts = np.bincount(keys // len(times), minlength=strata.max() + 1)
-        sizes = np.where(counts > 0, 1 << _bit_length(counts - 1), 0)
-        largest_first = np.argsort(-sizes, kind="stable")  # which aligns every block
-        ends = np.empty_like(sizes)
-        ends[largest_first] = np.cumsum(sizes[largest_first])
-        shift = ((ends - sizes) - (np.cumsum(counts) - counts))[strata]
-        first = np.searchsorted(keys, start_key, side="right") + shift
-        last = np.searchsorted(keys, stop_key, side="right") + shift - 1
-
-        #: The number of slots; some are padding.
-        self.size = int(-(-sizes.sum() // sizes.max()) * sizes.max())
-        #: The slot of each event's own time.
-        self.slot: Index = last[event]
+        keys = ranks.reshape(2, -1) + strata * len(times)
+        runs = np.searchsorted(np.unique(keys[1, event]), keys, side="right")
+        #: The number of event times, over all strata.
+        self.size = int(runs.max())
+        #: The position among them of each event's own time.
+        self.slot: Index = runs[1, event] - 1
         #: The rows that are in some risk set.
-        self.at_risk: Mask = first <= last
-        from_origin = first == (ends - sizes)[strata]
-        half = 1 << np.maximum(_bit_length(first ^ last) - 1, 0)
-        has_tail = self.at_risk & ~from_origin & (first < last)
-        # A block size for each piece, negative for a tail and 0 where the row has no such piece.
-        blocks = [np.where(from_origin, sizes[strata], half) * self.at_risk, -half * has_tail]
-        slots = [last, first]
-        used = 1 + bool(has_tail.any())
-        self._blocks = np.setdiff1d(blocks[:used], 0).tolist()
-        self._spare = len(self._blocks) * self.size  # a cell that stays 0
-        self._cells = [
-            np.where(
-                block != 0, np.searchsorted(self._blocks, block) * self.size + slot, self._spare
-            )
-            for block, slot in zip(blocks[:used], slots, strict=False)
-        ]
+        self.at_risk: Mask = runs[0] < runs[1]
+        self._begin, self._end = runs * self.at_risk
+        self._nested = not self._begin.any()
 
     def over_rows(self, values: Array) -> Array:
-        """For each slot, the sum of `values`, (m, n), over the rows at risk: (m, size)."""
-        first, *others = (scatter(values, cells, self._spare + 1) for cells in self._cells)
-        table = sum(others, first)
-        first, *others = (
-            _running(table[:, i * self.size : (i + 1) * self.size], -block)
-            for i, block in enumerate(self._blocks)
-        )
-        return sum(others, first)
+        """For each event time, the sum of `values`, (m, n), over the rows at risk: (m, size)."""
+        return self._over_rows(values) if self._nested else _exactly(self._over_rows, values)
 
     def over_times(self, values: Array) -> Array:
         """For each row, the sum of `values`, (m, size), over its times at risk: (m, n)."""
-        parts = [_running(values, block) for block in self._blocks]
-        table = np.concatenate([*parts, np.zeros((len(values), 1))], axis=1)
-        first, *others = (table.take(cells, axis=1) for cells in self._cells)
-        return sum(others, first)
+        return self._over_times(values) if self._nested else _exactly(self._over_times, values)
+
+    def _over_rows(self, values: Array) -> Array:
+        changes = scatter(values, self._end, self.size + 1)
+        if not self._nested:
+            changes -= scatter(values, self._begin, self.size + 1)
+        backwards = changes[:, :0:-1]
+        backwards.cumsum(axis=1, out=backwards)
+        return changes[:, 1:]
+
+    def _over_times(self, values: Array) -> Array:
+        running = np.zeros((len(values), self.size + 1))
+        values.cumsum(axis=1, out=running[:, 1:])
+        sums = running.take(self._end, axis=1, mode="clip")
+        if not self._nested:
+            sums -= running.take(self._begin, axis=1, mode="clip")
+        return sums
 
 
 def scatter(values: Array, cells: Index, size: int) -> Array:
@@ -80,23 +66,20 @@ def scatter(values: Array, cells: Index, size: int) -> Array:
     return total
 
 
-def _running(values: Array, block: int) -> Array:
-    """Running sums within blocks of this size; backwards where it is negative.
+def _exactly(sums: Callable[[Array], Array], values: Array) -> Array:
+    """sums(values), for a function that only adds and subtracts them, free of cancellation.
 
-    A product with a triangle of ones sums short runs several times faster than `cumsum` does.
+    Rounded to a grid on which their total is a whole number below 2⁵², values add up exactly.
+    What the rounding leaves is split again, until it is too small to matter.
     """
-    size = abs(block)
-    run = min(size, len(_TRIANGLE))
-    ones = _TRIANGLE[:run, :run] if block > 0 else _TRIANGLE[:run, :run].T
-    total = (values.reshape(-1, run) @ ones).reshape(-1, size // run, run)
-    if size > run:
-        carried = _running(total[..., -1 if block > 0 else 0], block // run)
-        if block > 0:
-            total[:, 1:] += carried[:, :-1, None]
-        else:
-            total[:, :-1] += carried[:, 1:, None]
-    return total.reshape(values.shape)
-
-
-def _bit_length(values: NDArray[np.integer]) -> NDArray[np.int64]:
-    return np.frexp(values)[1].astype(np.int64)
+    sizes = np.abs(values)
+    total, parts = sizes.sum(axis=1, keepdims=True), []
+    sizes[sizes == 0] = np.inf
+    harmless = _HARMLESS * sizes.min(axis=1, keepdims=True)
+    while ((harmless < total) & (total < np.inf)).any():
+        grid = np.ldexp(4.0, np.frexp(total)[1])
+        rounded = values + grid
+        rounded -= grid
+        parts.append(sums(rounded))
+        values, total = values - rounded, np.minimum(grid * 2.0**-53 * values.shape[1], total)
+    return sum(reversed(parts), sums(values))

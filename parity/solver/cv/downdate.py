@@ -11,12 +11,12 @@ import numpy as np
 from parity.errors import InputError
 from parity.model import families
 from parity.model.arrays import Array, Index, is_sparse
+from parity.model.certificate import NormalEquations
 from parity.model.columns import Moments, moments
 from parity.model.penalty import glmnet_penalty
 from parity.model.problem import Problem
 from parity.solver.cv.threads import in_order
-from parity.solver.engines.least_squares import Sums, takes_all_columns
-from parity.solver.scaled import design_of
+from parity.solver.methods import has_few_columns
 from parity.solver.sequence import min_ratio
 
 #: A column must keep this share of its mean square, or the subtraction would lose digits.
@@ -29,15 +29,15 @@ _CHUNK = 1 << 16  # entries gathered at a time
 def subtracts(problem: Problem, folds: int) -> bool:
     """Idle rows slow a wide fit down, by more than a copy would if there are few folds."""
     plain = problem.family.least_squares and not problem.options.relax and not is_sparse(problem.x)
-    return plain and (takes_all_columns(problem) or folds >= 5)
+    return plain and (has_few_columns(problem) or folds >= 5)
 
 
 def shifted(problem: Problem) -> Problem:
-    """The problem on the x that its design holds, so that the folds share one copy at most."""
-    design, _ = design_of(problem)
-    if design.x is problem.x:
+    """The problem on its `near_zero` x, so that the folds share one copy at most."""
+    x, centre = problem.near_zero
+    if x is problem.x:
         return problem
-    return replace(problem, x=design.x, moments=replace(problem.moments, mean=design.centre))
+    return replace(problem, x=x, moments=replace(problem.moments, mean=centre))
 
 
 def without(problem: Problem, held: Index, known: Moments | None = None) -> Problem:
@@ -99,10 +99,12 @@ class FoldSums:
     def held(self, fold: int) -> Array:
         return self.kept[fold] if self.kept else _sums(self.problem, self.target, self.folds[fold])
 
-    def whole(self) -> Sums:
+    def whole(self) -> NormalEquations:
         return self._standardised(self.total.copy(), self.problem.spread)
 
-    def without(self, base: Problem, fold: int, held: Array) -> tuple[Problem, Sums | None]:
+    def without(
+        self, base: Problem, fold: int, held: Array
+    ) -> tuple[Problem, NormalEquations | None]:
         """`base`, the problem or its `shifted` form, without a fold; and its sums, if accurate."""
         p, rest = base.p, self.total - held
         mass, constant = rest[-1, -1], base.moments.constant
@@ -133,14 +135,14 @@ class FoldSums:
         terms = (np.square(flat) @ held.diagonal()).reshape(-1, k).sum(axis=1)
         return errors / held[-1, -1] if (errors > _UNCANCELLED * terms).all() else None
 
-    def _standardised(self, sums: Array, spread: Array) -> Sums:
+    def _standardised(self, sums: Array, spread: Array) -> NormalEquations:
         """It overwrites `sums`."""
         p, mass = len(spread), sums[-1, -1]
         if self.problem.intercept:
             sums -= sums[-1, :, None] * (sums[-1] / mass)
         inverse = 1 / spread / np.sqrt(mass)
         cross = sums[p:-1, :p] * (inverse / np.sqrt(mass))
-        return Sums(sums[:p, :p] * (inverse[:, None] * inverse), cross)
+        return NormalEquations(sums[:p, :p] * (inverse[:, None] * inverse), cross)
 
 
 def _sums(problem: Problem, target: Array, rows: Index) -> Array:

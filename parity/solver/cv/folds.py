@@ -12,8 +12,8 @@ from parity.model.families.responses import require_two_rows_each
 from parity.model.path import CoefPath, linear_predictor
 from parity.model.problem import Problem
 from parity.solver.cv import downdate
-from parity.solver.engines.least_squares import takes_all_columns
-from parity.solver.solve import solve, solve_narrow
+from parity.solver.methods import has_few_columns
+from parity.solver.solve import solve
 
 #: Least squares on fewer entries of x spends its time in Python, where threads only contend.
 _FEW = 1_000_000
@@ -55,7 +55,7 @@ class Folds:
         order = foldid.argsort(kind="stable")
         self._rows = np.split(order, np.bincount(foldid)[1:-1].cumsum())
         self._subtracts = downdate.subtracts(problem, len(self._rows))
-        tall = self._subtracts and takes_all_columns(problem)
+        tall = self._subtracts and has_few_columns(problem)
         self._sums = downdate.FoldSums.of(problem, self._rows, threads) if tall else None
         self.whole = solve(problem, self._sums.whole() if self._sums else None)
         self._problem = downdate.shifted(problem) if self._subtracts else problem
@@ -72,9 +72,9 @@ class Folds:
         if not self._subtracts:
             return Fitted(held, problem.x, *_fit_copy(problem, held))
         if self._sums is None:
-            return Fitted(held, problem.x, *solve_narrow(downdate.without(problem, held)))
+            return Fitted(held, problem.x, *_narrowed(solve(downdate.without(problem, held))))
         sums = self._sums.held(fold)
-        columns, path = solve_narrow(*self._sums.without(problem, fold, sums))
+        columns, path = _narrowed(solve(*self._sums.without(problem, fold, sums)))
         errors = partial(self._sums.squared_errors, problem, sums, columns)
         return Fitted(held, problem.x, columns, path, errors)
 
@@ -87,12 +87,19 @@ def _fit_copy(problem: Problem, held: Index) -> tuple[Index, CoefPath]:
         require_two_rows_each(y.astype(np.intp), family.classes)
     options = problem.options.for_rows(rows).changed()
     training = Problem.build(problem.x[rows], y, problem.names, **options)
-    if not problem.options.relax and (family.has_intercept or problem.options.alpha > 0):
-        return solve_narrow(training)
     path = solve(training)
     if path.first_knot is not None and not family.has_intercept and problem.options.alpha == 0:
         path = replace(path, first_knot=_faint_ridge(training, *path.first_knot))
-    return np.arange(problem.p), path
+    return _narrowed(path)
+
+
+def _narrowed(path: CoefPath) -> tuple[Index, CoefPath]:
+    """The columns that are ever nonzero and the path on those alone, where that saves work."""
+    columns = np.flatnonzero(path.coefs.any(axis=0).reshape(len(path.names), -1).any(axis=1))
+    if path.relaxed or path.first_knot or not 0 < 2 * len(columns) < len(path.names):
+        return np.arange(len(path.names)), path
+    names = tuple(path.names[j] for j in columns.tolist())
+    return columns, replace(path, coefs=path.coefs[:, columns], names=names, refit=None)
 
 
 def _faint_ridge(problem: Problem, intercepts: Array, coefs: Array) -> tuple[Array, Array]:

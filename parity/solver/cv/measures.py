@@ -5,60 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.model.arrays import EVERY_ROW, Array, Mask, Rows
+from parity.model.arrays import Array, Mask, Rows
 from parity.model.families.base import Family
 from parity.model.families.binomial import Binomial
 from parity.model.families.cox import Cox
-from parity.model.families.log_link import LogLink
-from parity.model.families.multinomial import Multinomial
-from parity.model.families.responses import x_log_x
 from parity.model.problem import Problem
 
 #: Measures of which more is better.
 GAINS = ("auc", "C")
-#: In the deviance, glmnet keeps probabilities this far from 0 and 1, and R's objects their own.
-_FLOOR, _OBJECT_FLOOR = 1e-5, float(np.finfo(float).eps)
-
-
-def observed_and_fitted(family: Family, eta: Array, rows: Rows = EVERY_ROW) -> tuple[Array, Array]:
-    """(K, n) and (L, K, n). The family "binomial" counts both of its classes; its objects one."""
-    fitted = family.mean(eta)
-    if isinstance(family, Multinomial):
-        return family.shares[:, rows], fitted
-    if isinstance(family, Binomial):
-        observed = family.success[None, rows]
-        return (observed, fitted) if family.is_object else (_both(observed), _both(fitted))
-    return family.y.reshape(len(family.y), -1)[rows].T, fitted
-
-
-def _both(success: Array) -> Array:
-    return np.concatenate([1 - success, success], axis=-2)
 
 
 def _mse(family: Family, eta: Array, rows: Rows) -> Array:
-    return np.square(np.subtract(*observed_and_fitted(family, eta, rows))).sum(axis=1)
+    return np.square(np.subtract(*family.observed_and_fitted(eta, rows))).sum(axis=1)
 
 
 def _mae(family: Family, eta: Array, rows: Rows) -> Array:
-    return np.abs(np.subtract(*observed_and_fitted(family, eta, rows))).sum(axis=1)
+    return np.abs(np.subtract(*family.observed_and_fitted(eta, rows))).sum(axis=1)
 
 
 def _deviance(family: Family, eta: Array, rows: Rows) -> Array:
-    if isinstance(family, LogLink):
-        return 2 * family.part(rows).row_losses(eta[:, 0])
-    if family.least_squares:
-        return _mse(family, eta, rows)
-    observed, fitted = observed_and_fitted(family, eta, rows)
-    floor = _FLOOR
-    if family.is_object:
-        observed, fitted, floor = _both(observed), _both(fitted), _OBJECT_FLOOR
-    return 2 * (x_log_x(observed) - observed * np.log(np.clip(fitted, floor, 1 - floor))).sum(
-        axis=1
-    )
+    return family.row_deviances(eta, rows)
 
 
 def _misclassified(family: Family, eta: Array, rows: Rows) -> Array:
-    observed, _ = observed_and_fitted(family, eta[:0], rows)
+    observed, _ = family.observed_and_fitted(eta[:0], rows)
     return 1 - np.take_along_axis(observed[None], family.predictions(eta)["class"], axis=1)[:, 0]
 
 

@@ -1,114 +1,58 @@
-"""Anderson acceleration of Newton steps that reuse a stale Hessian, and when to end them.
+"""Anderson acceleration of a fixed-point iteration b → T(b) (Walker and Ni 2011).
 
-Each lambda is a lane. `report` is what `minimise` returned for the lanes' `points`, (B, m), and
-`pulls` are the true pulls there. The *error* is a true pull less the model's.
+The next point is the combination of recent images T(b) whose steps T(b) − b cancel best. Their
+differences are kept orthonormal by truncated Gram-Schmidt (Tang and others 2024), so that no least-
+squares problem is solved.
 """
 
 import numpy as np
 
-from parity.model.arrays import Array
-from parity.solver.kernels import kernel, part
-from parity.solver.kernels.lanes import flat
-from parity.solver.kernels.triangular import add, copy, dot, peak
+from parity.model.arrays import Array, Index
+from parity.solver.kernels import L1, LOWER, UPPER, kernel
+from parity.solver.kernels.vectors import add, copy, dot
 
-MEMORY = 5
-POINT, ERROR, CORRECTION = range(3)
+#: Differences that are remembered. More gained nothing on the benchmark.
+DEPTH = 6
 
 
-@kernel
-def judge(
-    progress: Array,
-    turn: int,
-    origins: Array,
-    points: Array,
-    report: Array,
-    pulls: Array,
-    near: float,
-    rounding: float,
-) -> tuple[int, bool, float]:
-    """How many of the first lanes have converged, whether the next is stuck, and the largest error.
-
-    A lane has converged when its pulls and its coefficients are both `near` the optimum's,
-    or its error is all `rounding`, which would drive steps along a flat direction for ever.
-    `progress` (B, 2) keeps each lane's last error, and the error that it should be within by now.
-    """
-    (count, m), solved, stuck, worst = points.shape, len(points), False, 0.0
-    difference = np.empty(m)
-    for lane in range(count - 1, -1, -1):
-        error = _distance(pulls[lane], report[lane], difference) + report[lane, m]
-        left = _distance(points[lane], origins[lane], difference)
-        if turn == 0:
-            progress[lane, 1] = 10 * error + 1e-6
-        elif error < progress[lane, 0]:
-            # The stiffest directions set the error, and may converge far faster than the rest.
-            left *= max(error / progress[lane, 0], 0.02)
-        left *= error > rounding
-        left += max(report[lane, m] - 1e-13, 0.0) / report[lane, m + 1]
-        if not (error < near and left < near):
-            solved, stuck = lane, not error < progress[lane, 1]
-        progress[lane, 0], progress[lane, 1] = error, 0.7 * progress[lane, 1]
-        worst = max(worst, error)
-    return solved, stuck, worst
+def empty_history(count: int, m: int) -> Array:
+    """For each of `count` iterations, DEPTH differences and the last pair of (step, image)."""
+    return np.zeros((count, DEPTH + 1, 2 * m))
 
 
 @kernel
 def accelerate(
-    history: Array, turn: int, points: Array, report: Array, pulls: Array, noises: Array
-) -> None:
-    """Replace `pulls` by better ones to take the next step with.
+    points: Array, rows: Index, images: Array, history: Array, turn: int, terms: Array
+) -> Array:
+    """Move these rows of `points` on, given their images. Returns each one's largest step.
 
-    A plain Newton step corrects the model's pull by the error. This corrects it by the mix of
-    recent turns whose error is orthogonal to the recent moves, which on a quadratic is the choice
-    of conjugate gradients. `history` is (B, MEMORY + 1, 3, m). `noises` holds the rounding in each
-    turn's error; a change no larger than that is not learnt from.
+    A coordinate keeps its image's value where that is zero or a limit, or would pass one.
     """
     m = points.shape[1]
-    secants, scales, left = np.empty((MEMORY, 3, m)), np.empty(MEMORY), np.empty(m)
-    for lane in range(len(points)):
-        now = history[lane, turn % (MEMORY + 1)]
-        copy(now[POINT], points[lane], 0, m)
-        _subtract(now[ERROR], pulls[lane], report[lane])
-        _mix(history[lane], turn, noises, secants, scales, left)
-        copy(pulls[lane], report[lane], 0, m)
-        add(pulls[lane], 1.0, now[CORRECTION], 0, m)
-
-
-@part
-def _mix(past: Array, turn: int, noises: Array, secants: Array, scales: Array, left: Array) -> None:
-    now, m = past[turn % len(past)], len(left)
-    copy(now[CORRECTION], now[ERROR], 0, m)
-    copy(left, now[ERROR], 0, m)
-    for age in range(min(turn, MEMORY)):
-        new, old = past[(turn - age) % len(past)], past[(turn - age - 1) % len(past)]
-        secant = secants[age]
-        _subtract(secant[POINT], new[POINT], old[POINT])
-        _subtract(secant[ERROR], new[ERROR], old[ERROR])
-        if peak(secant[ERROR], m) < noises[turn - age - 1]:
-            return
-        copy(secant[CORRECTION], old[CORRECTION], 0, m)
-        add(secant[CORRECTION], 1.0, secant[ERROR], 0, m)
-        whole = dot(secant[POINT], secant[ERROR], m)
-        for newer in range(age):  # the newest secants are the truest, so they stay whole
-            overlap = dot(secants[newer, POINT], secant[ERROR], m) / scales[newer]
-            add(flat(secant, 3 * m), -overlap, flat(secants[newer], 3 * m), 0, 3 * m)
-        scales[age] = dot(secant[POINT], secant[ERROR], m)
-        if not scales[age] < 0.01 * whole < 0:
-            return
-        weight = dot(secant[POINT], left, m) / scales[age]
-        add(left, -weight, secant[ERROR], 0, m)
-        add(now[CORRECTION], -weight, secant[CORRECTION], 0, m)
-
-
-@part
-def _distance(left: Array, right: Array, difference: Array) -> float:
-    """The largest absolute difference, or infinity if there is a NaN."""
-    _subtract(difference, left, right)
-    return (
-        peak(difference, len(left)) if dot(difference, difference, len(left)) < np.inf else np.inf
-    )
-
-
-@part
-def _subtract(out: Array, left: Array, right: Array) -> None:
-    copy(out, left, 0, len(out))
-    add(out, -1.0, right, 0, len(out))
+    lengths, pair = np.zeros(len(rows)), np.empty(2 * m)
+    for i in range(len(rows)):
+        b, image, past = points[rows[i]], images[i], history[rows[i]]
+        newest, last = past[turn % DEPTH], past[DEPTH]
+        for j in range(m):
+            pair[j], pair[m + j] = image[j] - b[j], image[j]
+            lengths[i] = max(lengths[i], abs(pair[j]))
+        if turn > 0:
+            copy(newest, pair, 0, 2 * m)
+            add(newest, -1.0, last, 0, 2 * m)
+            whole = dot(newest, newest, 0, m)
+            for back in range(1, min(turn, DEPTH)):
+                other = past[(turn - back) % DEPTH]
+                add(newest, -dot(newest, other, 0, m), other, 0, 2 * m)
+            new = dot(newest, newest, 0, m)
+            scale = 1 / np.sqrt(new) if new > 1e-8 * whole else 0.0  # or it is mostly round-off
+            for j in range(2 * m):
+                newest[j] *= scale
+        copy(last, pair, 0, 2 * m)
+        for back in range(min(turn, DEPTH)):
+            other = past[(turn - back) % DEPTH]
+            add(pair, -dot(pair, other, 0, m), other, 0, 2 * m)
+        for j in range(m):
+            mixed, lower, upper = pair[m + j], terms[LOWER, j], terms[UPPER, j]
+            inside = (lower < min(mixed, image[j])) & (max(mixed, image[j]) < upper)
+            b[j] = mixed if inside & ((mixed * image[j] > 0) | (terms[L1, j] == 0)) else image[j]
+    return lengths

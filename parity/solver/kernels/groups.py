@@ -1,207 +1,288 @@
-"""Minimisation of a quadratic plus a group elastic-net penalty, within limits.
+"""Block coordinate descent with Newton steps, for a quadratic plus a group penalty within limits.
 
-    ½ (b − b₀)ᵀ H (b − b₀) − g₀ᵀ (b − b₀) + λ Σⱼ (l1ⱼ ‖bⱼ‖₂ + l2ⱼ ‖bⱼ‖₂² / 2)
+    g₀ᵀ (b − b₀) + ½ (b − b₀)ᵀ H (b − b₀) + λ Σⱼ (l1ⱼ ‖bⱼ‖₂ + l2ⱼ ‖bⱼ‖₂² / 2)
 
-b is (K, w), and group j is its column j. Sweeps of block coordinate descent let groups enter and
-leave, and Newton steps on the nonzero groups do the converging.
-
-`terms` is (4, K, w): l1, l2, lower and upper. H is (Kw, Kw), or (w, w) where it is the same for
-each output and does not couple them. A *pull* is a negative gradient.
+b is (K, w), and group j is its column j. Block descent (Simon, Friedman and Hastie 2013) lets
+groups enter and leave. On the nonzero groups the objective is smooth, and Newton steps do the
+converging (Bareilles, Iutzeler and Malick 2023). H is (Kw, Kw), or (w, w) for each output alike.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from parity.model.arrays import Array
-from parity.solver.kernels import (
-    L1,
-    L2,
-    LOWER,
-    UPPER,
-    group_step,
-    inlined,
-    kernel,
-    part,
-    triangular,
-)
-from parity.solver.kernels.group_penalty import clip, prox
-from parity.solver.kernels.group_step import (
-    BY_GROUP,
-    DIRECTION,
-    IMAGE,
-    REACH,
-    STEP,
-    TRIAL,
-    Lane,
-)
-from parity.solver.kernels.lanes import flat
+from parity.model.arrays import Array, Index
+from parity.solver.kernels import L1, L2, LOWER, UPPER, cholesky, kernel, subroutine
+from parity.solver.kernels.prox import group_prox
+from parity.solver.kernels.vectors import add, copy, dot
+
+#: Rows of scratch space, of Kw numbers each. FREE is 1 for a coordinate that a Newton step moves,
+#: and UNIT is bⱼ / ‖bⱼ‖. The penalty's Hessian in group j is (TURN + λ l2) I − TURN · UNIT UNITᵀ.
+GRADIENT, FREE, UNIT, TURN, RESIDUAL, STEP, LEFT, SOLVED, DIRECTION, IMAGE = range(10)
+
+
+class _State(NamedTuple):
+    """The problem at one lambda, and the method's progress on it."""
+
+    hessian: Array
+    terms: Array
+    sizes: Array
+    lam: float
+    b: Array  # flat
+    scratch: Array
 
 
 @kernel
 def minimise(
-    hessian: Array,
+    hessians: Array,
     terms: Array,
     lambdas: Array,
     origins: Array,
-    pulls: Array,
-    out: Array,
-    sizes: Array,
+    gradients: Array,
+    points: Array,
+    slack: float,
     chained: bool,
+    slots: Index,
+    sizes: Array,
 ) -> Array:
-    """Solve at each of B lambdas. `out` (B, K, w) holds the starting points, then the solutions.
-
-    If `chained`, each lambda starts from the solution before it instead. b₀ and g₀ have B rows or
-    one. Output k's violation counts relative to `sizes[k]`.
-    Returns (B, Kw + 2): the quadratic's pull at each solution, the largest violation,
-    and the least curvature met.
-    """
-    count, outputs, w = out.shape
-    size = outputs * w
-    report, bounds, group = np.empty((count, size + 2)), np.empty(w), np.empty(outputs)
-    scratch = np.zeros((BY_GROUP + 1, (outputs + 3) // 4 * 4, w))
-    _bound(hessian, bounds)
+    """As `active_set.minimise`, but `terms` is (4, K, w), output k's violation counts relative to
+    `sizes[k]`, and the least curvature along a step stands in for the smallest pivot."""
+    count, size = points.shape
+    slack *= slack  # with no pivots, it cannot tell when a small violation hides a long move
+    report, scratch, direct = np.ones((count, 2)), np.zeros((IMAGE + 1, size)), False
     for i in range(count):
-        origin, pull = i % len(origins), report[i, :size].reshape(outputs, w)
-        lane = Lane(hessian, bounds, terms, sizes, lambdas[i], out[i], pull, scratch)
+        origin, b, hessian = i % len(origins), points[i], hessians[slots[i]]
+        state = _State(hessian, terms, sizes, lambdas[i], b, scratch)
         if chained and i > 0:
-            triangular.copy(flat(out[i], size), flat(out[i - 1], size), 0, size)
-        worst, least, blocked = np.inf, 1.0, True
-        for turn in range(200 + 5 * w):
-            if turn == 0 or worst < 1e-7:  # afresh, so that no rounding builds up
-                _update_pull(lane, origins[origin], pulls[origin])
-            worst, rounding = _violation(lane, group)
-            if turn > 0 and not rounding < worst < np.inf:
+            copy(b, points[i - 1], 0, size)
+        worst, blocked = 0.0, True
+        for turn in range(200 + 5 * terms.shape[2]):
+            if worst < 1e-7:  # afresh near the end, so that no rounding builds up
+                copy(scratch[DIRECTION], b, 0, size)
+                add(scratch[DIRECTION], -1.0, origins[origin], 0, size)
+                _multiply(hessian, scratch[DIRECTION], scratch[GRADIENT])
+                add(scratch[GRADIENT], 1.0, gradients[origin], 0, size)
+            worst, rounding = _sweep(state, np.inf)
+            if turn == 0:
+                report[i, 0] = worst
+            elif not max(rounding, slack * report[i, 0]) < worst < np.inf:
                 break
-            if not blocked:
-                _sweep(lane, group, worst / 2 if turn > 8 else 1e-14)
-            m = group_step.prepare(lane)
-            accuracy = max(rounding / 4, worst * min(0.05, np.sqrt(worst)))
-            limit = min(8 + m * m // (6 * max(len(hessian), 1)), 2 * m + 2)
-            if not group_step.iterative(lane, limit, accuracy):
-                group_step.direct(lane, np.empty(m, np.int64), np.empty((m, m)), np.empty(m))
-            blocked, curvature = _search(lane, rounding)
-            least = min(least, curvature)
-        report[i, size], report[i, size + 1] = worst, least
+            if not blocked:  # or it would bring back the group that has just left
+                _sweep(state, worst / 2 if turn > 8 else 1e-14)
+            m = _linearise(state)
+            accuracy = max(rounding / 4, worst * min(0.05, max(slack / 2, np.sqrt(worst))))
+            # A factor costs about m² / (6 · len(H)) products. Once one is needed, so is the next.
+            limit = min(8 + m * m // (6 * len(hessian)), 2 * m + 2)
+            direct = (direct and turn > 0) or not _conjugate_gradients(state, limit, accuracy)
+            if direct:
+                _factorised_step(state, m)
+            blocked, curvature = _line_search(state, rounding)
+            report[i, 1] = min(report[i, 1], curvature)
     return report
 
 
-@part
-def _bound(hessian: Array, bounds: Array) -> None:
-    """Gershgorin's bound on the curvature within each group."""
-    for j in range(len(bounds)):
-        bounds[j] = 1e-100
-        for row in range(j, len(hessian), len(bounds)):
-            total = 0.0
-            for column in range(j, len(hessian), len(bounds)):
-                total += abs(hessian[row, column])
-            bounds[j] = max(bounds[j], total)
+@subroutine
+def _multiply(hessian: Array, v: Array, out: Array) -> None:
+    """out = H v."""
+    width = len(hessian)
+    out[:] = 0.0
+    for row in range(width):
+        for start in range(0, len(v), width):
+            if v[start + row] != 0:
+                add(out[start:], v[start + row], hessian[row], 0, width)
 
 
-@part
-def _update_pull(lane: Lane, origin: Array, origin_pull: Array) -> None:
-    size = lane.b.size
-    move, pull = flat(lane.scratch[DIRECTION], size), flat(lane.pull, size)
-    triangular.copy(move, flat(lane.b, size), 0, size)
-    triangular.add(move, -1.0, flat(origin, size), 0, size)
-    triangular.copy(pull, flat(origin_pull, size), 0, size)
-    if triangular.peak(move, size) > 0:
-        group_step.times(lane, DIRECTION)
-        triangular.add(pull, -1.0, flat(lane.scratch[IMAGE], size), 0, size)
+@subroutine
+def _sweep(state: _State, threshold: float) -> tuple[float, float]:
+    """Descend in each group whose KKT violation is above the threshold.
 
-
-@part
-def _violation(lane: Lane, group: Array) -> tuple[float, float]:
-    """The length of a proximal gradient step, and how much of that rounding could explain."""
-    worst = total = 0.0
-    for j in range(lane.b.shape[1]):
-        worst = max(worst, _proximal_step(lane, j, 1.0, group))
-        for k in range(len(group)):
-            total += abs(lane.b[k, j]) / lane.sizes[k]
+    Returns the largest violation met, and how much of it rounding could explain.
+    """
+    hessian, terms, sizes, lam, b, scratch = state
+    (_, outputs, w), width, gradient = terms.shape, len(hessian), scratch[GRADIENT]
+    group, worst, total = np.empty(outputs), 0.0, 0.0
+    for j in range(w):
+        violation, bound = 0.0, 1e-100
+        for k in range(outputs):
+            group[k] = b[k * w + j] - gradient[k * w + j]
+            total += abs(b[k * w + j]) / sizes[k]
+        group_prox(terms, j, lam, group)
+        for k in range(outputs):
+            violation = max(violation, abs(group[k] - b[k * w + j]) / sizes[k])
+        worst = max(worst, violation)
+        if violation <= threshold:
+            continue
+        for row in range(j, width, w):  # Gershgorin's bound on the curvature within the group
+            row_sum = 0.0
+            for column in range(j, width, w):
+                row_sum += abs(hessian[row, column])
+            bound = max(bound, row_sum)
+        for k in range(outputs):
+            group[k] = b[k * w + j] - gradient[k * w + j] / bound
+        group_prox(terms, j, lam / bound, group)
+        for k in range(outputs):
+            a = k * w + j
+            add(gradient[a - a % width :], group[k] - b[a], hessian[a % width], 0, width)
+            b[a] = group[k]
     return worst if total < np.inf else np.inf, 3e-14 + 4e-16 * total
 
 
-@part
-def _sweep(lane: Lane, group: Array, threshold: float) -> None:
-    """Descend in each group whose violation is above the threshold."""
-    b, hessian, (outputs, w) = lane.b, lane.hessian, lane.b.shape
+@subroutine
+def _linearise(state: _State) -> int:
+    """Set FREE, UNIT, TURN, and the negative gradient RESIDUAL. Returns how many are free."""
+    _, terms, _, lam, b, scratch = state
+    (_, outputs, w), m = terms.shape, 0
     for j in range(w):
-        if _proximal_step(lane, j, 1.0, group) > threshold:
-            _proximal_step(lane, j, 1 / lane.bounds[j], group)
-            for k in range(outputs):
-                shared = len(hessian) < b.size
-                pull = flat(lane.pull[k:] if shared else lane.pull, len(hessian))
-                row = hessian[j if shared else k * w + j]
-                triangular.add(pull, b[k, j] - group[k], row, 0, len(row))
-                b[k, j] = group[k]
+        norm, kink = 0.0, lam * terms[L1, 0, j]
+        for k in range(outputs):
+            norm += b[k * w + j] ** 2
+        inverse = 1 / np.sqrt(norm) if norm > 0 else 0.0
+        for k in range(outputs):
+            a = k * w + j
+            free = (norm > 0 or kink == 0) and terms[LOWER, k, j] < b[a] < terms[UPPER, k, j]
+            scratch[FREE, a], m = free, m + free
+            scratch[UNIT, a], scratch[TURN, a] = b[a] * inverse * free, kink * inverse
+            slope = scratch[GRADIENT, a] + (kink * inverse + lam * terms[L2, 0, j]) * b[a]
+            scratch[RESIDUAL, a] = -slope * free
+    return m
 
 
-@inlined
-def _proximal_step(lane: Lane, j: int, rate: float, group: Array) -> float:
-    """Set `group` to group j after a proximal gradient step, and return how far that is."""
-    distance = 0.0
-    for k in range(len(group)):
-        group[k] = lane.b[k, j] + rate * lane.pull[k, j]
-    prox(lane.terms, j, rate * lane.lam, group)
-    for k in range(len(group)):
-        distance = max(distance, abs(group[k] - lane.b[k, j]) / lane.sizes[k])
-    return distance
+@subroutine
+def _conjugate_gradients(state: _State, limit: int, accuracy: float) -> bool:
+    """Set the Newton STEP, if `limit` iterations reach the accuracy.
 
-
-@part
-def _search(lane: Lane, rounding: float) -> tuple[bool, float]:
-    """Take as much of STEP as lowers the objective, up to rounding.
-
-    Returns whether the face shrank, and the curvature along the move.
+    The preconditioner is the penalty's Hessian plus, in each group, the mean of H's diagonal.
     """
-    size, first, length = lane.b.size, _first_boundary(lane), 1.0
-    move, image = flat(lane.scratch[DIRECTION], size), flat(lane.scratch[IMAGE], size)
+    hessian, terms, sizes, lam, b, scratch = state
+    (_, outputs, w), size, previous = terms.shape, len(b), 1.0
+    step, left, solved = scratch[STEP], scratch[LEFT], scratch[SOLVED]
+    direction, image, unit, turn = scratch[DIRECTION], scratch[IMAGE], scratch[UNIT], scratch[TURN]
+    along, across, radial = np.empty(w), np.empty(w), np.empty(w)
+    for j in range(w):
+        diagonal = lam * terms[L2, 0, j] + 1e-100
+        for row in range(j, len(hessian), w):
+            diagonal += hessian[row, row] * w / len(hessian)
+        across[j] = 1 / (diagonal + turn[j])
+        along[j] = 1 / diagonal - across[j]
+    for a in range(size):
+        step[a], left[a], direction[a] = 0.0, scratch[RESIDUAL, a], 0.0
+    for _ in range(limit):
+        _radial_parts(unit, left, radial)
+        for k in range(outputs):
+            for j in range(w):
+                i = np.uint64(k * w + j)
+                solved[i] = across[j] * left[i] + along[j] * radial[j] * unit[i]
+        energy, worst = dot(left, solved, 0, size), 0.0
+        for a in range(size):
+            direction[a] = solved[a] + energy / previous * direction[a]
+        _multiply(hessian, direction, image)
+        _radial_parts(unit, direction, radial)
+        for k in range(outputs):
+            for j in range(w):
+                i = np.uint64(k * w + j)
+                ridge, tangent = lam * terms[L2, 0, j], direction[i] - radial[j] * unit[i]
+                image[i] = (image[i] + ridge * direction[i] + turn[j] * tangent) * scratch[FREE, i]
+        curvature = dot(direction, image, 0, size)
+        if not curvature > 0:
+            return energy == 0
+        add(step, energy / curvature, direction, 0, size)
+        add(left, -energy / curvature, image, 0, size)
+        for k in range(outputs):
+            worst += dot(left, left, k * w, k * w + w) / sizes[k] ** 2
+        if worst <= accuracy**2:
+            return True
+        previous = energy
+    return False
+
+
+@subroutine
+def _radial_parts(unit: Array, v: Array, radial: Array) -> None:
+    """radialⱼ = UNITⱼ · vⱼ."""
+    radial[:] = 0.0
+    for start in range(0, len(v), len(radial)):
+        for j in range(len(radial)):
+            radial[j] += unit[np.uint64(start + j)] * v[np.uint64(start + j)]
+
+
+@subroutine
+def _factorised_step(state: _State, m: int) -> None:
+    """Set the Newton STEP by a Cholesky factor, with the least damping that lets it exist."""
+    hessian, terms, _, lam, b, scratch = state
+    w, width, unit, v = terms.shape[2], len(hessian), scratch[UNIT], scratch[SOLVED]
+    free, rows, matrix, factor = (
+        np.empty(m, np.intp),
+        np.empty(m, np.intp),
+        np.zeros((m, m)),
+        np.empty((m, m)),
+    )
+    a = first = 0
+    for i in range(len(b)):
+        first = a if i % width == 0 else first  # of the coordinates that H couples with this one
+        if scratch[FREE, i]:
+            free[a], rows[a], v[a] = i, i % width, scratch[RESIDUAL, i]
+            for c in range(first, a + 1):
+                matrix[a, c] = hessian[rows[a], rows[c]]
+            for c in range(a + 1):
+                if free[c] % w == i % w:
+                    matrix[a, c] += scratch[TURN, i] * ((a == c) - unit[i] * unit[free[c]])
+            matrix[a, a] += lam * terms[L2, 0, i % w]
+            a += 1
+    scratch[STEP] = 0.0
+    damping = 1e-14
+    while damping < 1:
+        for a in range(m):
+            matrix[a, a] += damping * matrix[a, a] + 1e-100
+        if m and cholesky.factorise(matrix, factor):
+            cholesky.forward(factor, v, m)
+            cholesky.backward(factor, v, m)
+            for a in range(m):
+                scratch[STEP, free[a]] = v[a]
+            return
+        damping *= 100
+
+
+@subroutine
+def _line_search(state: _State, rounding: float) -> tuple[bool, float]:
+    """Take as much of STEP as lowers the objective, up to rounding. A coordinate stops at its
+    limit, and a group that turns back on itself stops at zero.
+
+    Returns whether either happened, and the curvature along the move.
+    """
+    hessian, terms, sizes, lam, b, scratch = state
+    (_, outputs, w), size, first, length = terms.shape, len(b), np.inf, 1.0
+    step, trial, move, image = scratch[STEP], scratch[SOLVED], scratch[DIRECTION], scratch[IMAGE]
+    reach = scratch[LEFT]
+    for j in range(w):
+        squares = radial = 0.0
+        for k in range(outputs):
+            a = k * w + j
+            squares, radial = squares + b[a] ** 2, radial + b[a] * step[a]
+            room = terms[UPPER if step[a] > 0 else LOWER, k, j] - b[a]
+            if abs(room) < first * abs(step[a]):
+                first = room / step[a] * (1 + 1e-14)
+        reach[j] = -squares / radial if radial * lam * terms[L1, 0, j] < 0 else np.inf
+        first = min(first, reach[j])
     for attempt in range(40):
-        change, ridge = _try(lane, length, rounding)
-        group_step.times(lane, DIRECTION)
-        bend, squares = triangular.dot(move, image, size), triangular.dot(move, move, size)
-        if change + bend / 2 <= 0:
-            triangular.copy(flat(lane.b, size), flat(lane.scratch[TRIAL], size), 0, size)
-            triangular.add(flat(lane.pull, size), -1.0, image, 0, size)
-            return length >= first, max((bend + ridge) / squares, 1e-16) if squares else 1.0
+        change = ridge = 0.0
+        for j in range(w):
+            before = after = squares = growth = 0.0
+            for k in range(outputs):
+                a = k * w + j
+                moved = min(max(b[a] + length * step[a], terms[LOWER, k, j]), terms[UPPER, k, j])
+                trial[a] = moved if length < reach[j] else 0.0
+                move[a] = trial[a] - b[a]
+                change += scratch[GRADIENT, a] * move[a] - rounding * sizes[k] * abs(move[a])
+                before, after = before + b[a] ** 2, after + trial[a] ** 2
+                squares, growth = squares + move[a] ** 2, growth + move[a] * (trial[a] + b[a])
+            if squares > 0:  # the penalty's change, in a form that does not cancel
+                slope = terms[L1, 0, j] / (np.sqrt(before) + np.sqrt(after)) + terms[L2, 0, j] / 2
+                change += lam * growth * slope
+                ridge += lam * terms[L2, 0, j] * squares
+        _multiply(hessian, move, image)
+        curvature, squares = dot(move, image, 0, size), dot(move, move, 0, size)
+        if change + curvature / 2 <= 0:
+            copy(b, trial, 0, size)
+            add(scratch[GRADIENT], 1.0, image, 0, size)
+            return length >= first, max((curvature + ridge) / squares, 1e-16) if squares else 1.0
         length = first if length > first and (attempt >= 3 or length < 3 * first) else length / 3
     return False, 1.0
-
-
-@part
-def _first_boundary(lane: Lane) -> float:
-    """The length of STEP at which a limit is met, or a group turns back on itself: its REACH."""
-    terms, b, step, first = lane.terms, lane.b, lane.scratch[STEP], np.inf
-    for j in range(b.shape[1]):
-        squares = radial = 0.0
-        for k in range(len(b)):
-            squares, radial = squares + b[k, j] ** 2, radial + b[k, j] * step[k, j]
-            room = terms[UPPER if step[k, j] > 0 else LOWER, k, j] - b[k, j]
-            if abs(room) < first * abs(step[k, j]):
-                first = room / step[k, j] * (1 + 1e-14)
-        reach = -squares / radial if radial * lane.lam * terms[L1, 0, j] < 0 else np.inf
-        lane.scratch[BY_GROUP, REACH, j], first = reach, min(first, reach)
-    return first
-
-
-@part
-def _try(lane: Lane, length: float, rounding: float) -> tuple[float, float]:
-    """Set TRIAL, where coordinates stop at their limits and groups at zero, and DIRECTION to it.
-
-    Returns the objective's change but for H's part, and the ridge term's curvature.
-    """
-    terms, b, scratch = lane.terms, lane.b, lane.scratch
-    change = ridge = 0.0
-    for j in range(b.shape[1]):
-        kept = length < scratch[BY_GROUP, REACH, j]
-        before = after = squares = growth = 0.0
-        for k in range(len(b)):
-            trial = clip(terms, k, j, b[k, j] + length * scratch[STEP, k, j]) if kept else 0.0
-            scratch[TRIAL, k, j] = trial
-            scratch[DIRECTION, k, j] = move = trial - b[k, j]
-            change -= lane.pull[k, j] * move + rounding * lane.sizes[k] * abs(move)
-            before, after, squares = before + b[k, j] ** 2, after + trial**2, squares + move**2
-            growth += move * (trial + b[k, j])
-        if squares > 0:
-            slope = terms[L1, 0, j] / (np.sqrt(before) + np.sqrt(after)) + terms[L2, 0, j] / 2
-            change += lane.lam * growth * slope
-            ridge += lane.lam * terms[L2, 0, j] * squares
-    return change, ridge

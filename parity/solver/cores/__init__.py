@@ -1,1 +1,0 @@
-"""Minimising a quadratic plus the penalty."""

@@ -1,1 +1,0 @@
-"""Coordinate descent, for a sparse x or a very large working set."""

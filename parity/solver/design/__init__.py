@@ -1,1 +1,0 @@
-"""Products with the standardised predictors."""

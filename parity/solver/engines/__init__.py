@@ -1,1 +1,0 @@
-"""Solving a block of lambdas with a Hessian, or a whole ridge path."""

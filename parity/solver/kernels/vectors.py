@@ -1,0 +1,29 @@
+"""Loops over part of a vector. They are too short for a call to BLAS, and unsigned counters let
+the compiler vectorise them."""
+
+import numpy as np
+
+from parity.model.arrays import Array
+from parity.solver.kernels import subroutine
+
+
+@subroutine
+def dot(u: Array, v: Array, start: int, stop: int) -> float:
+    total = 0.0
+    for i in range(np.uint64(start), np.uint64(stop)):
+        total += u[i] * v[i]
+    return total
+
+
+@subroutine
+def add(u: Array, factor: float, v: Array, start: int, stop: int) -> None:
+    """u += factor · v."""
+    for i in range(np.uint64(start), np.uint64(stop)):
+        u[i] += factor * v[i]
+
+
+@subroutine
+def copy(u: Array, v: Array, start: int, stop: int) -> None:
+    """u = v."""
+    for i in range(np.uint64(start), np.uint64(stop)):
+        u[i] = v[i]
