@@ -48,7 +48,7 @@ def generated_fixtures() -> Iterator[tuple[str, Source]]:
     every = list(dict.fromkeys(name for names in _RESPONSES.values() for name in names))
     for name, design in _DESIGNS.items():
         for family, response in _RESPONSES.items():
-            fixture = Fixture("", response, family, drop=every)
+            fixture = Fixture("", response, family=family, drop=every)
             yield f"{name}-{family}", Source(fixture, partial(_table, design))
 
 
