@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from parity.report.model import Report as Report
     from parity.workflows.check import check as check
     from parity.workflows.cv import cv as cv
+    from parity.workflows.diff import diff as diff
     from parity.workflows.explain import explain as explain
     from parity.workflows.fit import fit as fit
     from parity.workflows.hunt.run import hunt as hunt
@@ -26,6 +27,7 @@ _HOMES = {
     "Report": "parity.report.model",
     "check": "parity.workflows.check",
     "cv": "parity.workflows.cv",
+    "diff": "parity.workflows.diff",
     "explain": "parity.workflows.explain",
     "fit": "parity.workflows.fit",
     "hunt": "parity.workflows.hunt.run",

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from parity.oracle import environments
 from parity.workflows.config import Config
 
 ROOT = Path(__file__).parents[1]
@@ -101,7 +102,7 @@ def plain(text):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, cli, reader, package_python):
+def test_the_examples_run(page, cli, reader, package_python, rscript):
     scope = {}
     exec(GIVEN.get(page.name, ""), scope)
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
@@ -113,6 +114,9 @@ def test_the_examples_run(page, cli, reader, package_python):
     for language, code in blocks:
         if language == "python":
             run_python(code, page, scope)
+        elif language == "r" and page.name == "diff.md":
+            environments.add("5.0", "tidymodels")
+            rscript(code)
         elif language in ("sh", "console"):
             run_shell(code, cli, package_python)
 

@@ -42,6 +42,14 @@ def load(target: str) -> Any:
     return found
 
 
+def serve(function: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """For a function that is no candidate, and has requests and replies of its own."""
+    try:
+        return dict(function(request))
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}".removeprefix("RRuntimeError: ")}
+
+
 def main(target: str) -> None:
     gc.set_threshold(10_000)  # or large imports spend a quarter of their time in the collector
     # The pipes move to private descriptors, out of reach of what the candidate prints or reads.
@@ -70,7 +78,10 @@ def main(target: str) -> None:
     except (Exception, SystemExit) as error:
         return reply({"error": convention.describe_error(error)})
     while requests.peek(1):
-        reply(convention.call(fit, wire.decode(requests.read)))
+        request = wire.decode(requests.read)
+        reply(
+            serve(fit, request) if hasattr(fit, "takes_requests") else convention.call(fit, request)
+        )
     return None
 
 

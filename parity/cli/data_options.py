@@ -66,22 +66,16 @@ class DataOptions:
 
         if self.data is None:
             raise InputError("name the table with --data FILE --response COLUMN")
-        dataset = read_dataset(
-            self.data,
-            self.response,
-            self.factor,
-            self.drop,
-            self.weights,
-            self.offset,
-            self.strata,
-            self.family or "gaussian",
-            levels=self.level_orders(),
-            ordered=self.ordered,
-            formula=self.formula,
-        )
+        dataset = read_dataset(self.data, **self.reading())
         for line in dataset.describe():
             print(printable(line.replace("\n", " ")), file=sys.stderr)
         return dataset
+
+    def reading(self) -> dict[str, Any]:
+        """The arguments of `read_dataset` that were given."""
+        names = ("response", "formula", "factor", "ordered", "drop", "weights", "offset", "strata")
+        given = {name: getattr(self, name) for name in (*names, "family")}
+        return {k: v for k, v in (given | {"levels": self.level_orders()}).items() if v is not None}
 
     def level_orders(self) -> dict[str, list[str]]:
         """A level that holds a comma goes in double quotes, as in a CSV file."""

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from parity.cli import check, explain, fit, hunt, oracle, record, report, study, translate
+from parity.cli import check, diff, explain, fit, hunt, oracle, record, report, study, translate
 from parity.cli.commands import register
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 
 register(app, "check", check.check)
 register(app, "explain", explain.explain)
+register(app, "diff", diff.diff)
 register(app, "fit", fit.fit)
 register(app, "study", study.study)
 register(app, "hunt", hunt.hunt)

@@ -1,5 +1,6 @@
 """How commands end: their report, its files and the exit status."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -8,6 +9,7 @@ import typer
 from typer import Option
 
 if TYPE_CHECKING:
+    from parity.report.diff.model import Diff
     from parity.report.model import Report
 
 _VERBOSE_TERMS = 60
@@ -50,10 +52,21 @@ class Outputs:
         """Print the report, or `text` in its place; write its files; and exit with its status."""
         from parity.report import formats, terminal
 
-        body, _, verdict = (text or terminal.plain_text(report, self.verbose)).rpartition("\n")
-        try:
-            formats.write(report, self._files())
-        finally:
-            print(body)
-            typer.secho(verdict, fg="green" if report.passed else "red", bold=True)
-        raise typer.Exit(report.exit_status)
+        shown = text or terminal.plain_text(report, self.verbose)
+        _end(shown, lambda: formats.write(report, self._files()), report.exit_status)
+
+    def finish_diff(self, diff: "Diff") -> NoReturn:
+        """The same, for a comparison of two models."""
+        from parity.report.diff.render import plain_text
+
+        _end(plain_text(diff, self.verbose), lambda: diff.save(**self._files()), diff.exit_status)
+
+
+def _end(text: str, write: Callable[[], None], status: int) -> NoReturn:
+    body, _, verdict = text.rpartition("\n")
+    try:
+        write()
+    finally:
+        print(body)
+        typer.secho(verdict, fg="red" if status else "green", bold=True)
+    raise typer.Exit(status)

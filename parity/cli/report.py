@@ -18,9 +18,12 @@ def report(
     outputs: Outputs,
 ) -> None:
     """Merge and render saved reports. Exits as the run would have."""
+    from parity.report.diff.model import load_diff
     from parity.report.json_file import load
     from parity.report.merge import merge
 
+    if len(files) == 1 and not baseline and (diff := load_diff(files[0])) is not None:
+        outputs.finish_diff(diff)
     merged = merge([load(file) for file in files])
     if baseline:
         merged = merged.since(load(baseline), [case.id for case in merged.cases])

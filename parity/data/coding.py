@@ -89,7 +89,7 @@ class Coding:
     def positions(self, name: str) -> list[int]:
         """Where a column is in x, or all those of a factor or a term; empty for an unknown name."""
         terms = (name,) if name in self._position else self.terms.get(name, ())
-        if self.derived and not terms:
+        if self.derived and not terms and name not in self.terms:
             terms = self.derived.names.get(name, ())
         return [self._position[term] for term in terms]
 

@@ -75,7 +75,7 @@ class Dataset:
 
 def read_dataset(
     data: Path | str | pd.DataFrame,
-    response: Names,
+    response: Names = None,
     factor: Names = (),
     drop: Names = (),
     weights: str | None = None,
@@ -88,9 +88,10 @@ def read_dataset(
     one_hot: bool = False,
     ordered: Names = (),
     formula: str | None = None,
+    coded: bool = True,
 ) -> Dataset:
     """Read a table and code it. The predictors are the terms of `formula`, or `columns`, or all the
-    columns that have no other role."""
+    columns that have no other role. There are none unless `coded`."""
     from parity.data.tables import read_table
 
     if isinstance(data, (Path, str)):
@@ -116,7 +117,8 @@ def read_dataset(
         raise InputError(f"columns has {clash[0]!r}, which is dropped or has another role")
     predictors = [c for c in chosen or frame.columns.tolist() if c not in taken]
     predictors = terms.columns if terms else predictors
-    if not predictors:
+    predictors = predictors if coded else []
+    if coded and not predictors:
         raise InputError(f"{name} has no column left to be a predictor")
 
     orders = {find_columns(frame, "levels", c)[0]: order for c, order in (levels or {}).items()}
@@ -128,7 +130,7 @@ def read_dataset(
         {c: order for c, order in orders.items() if c in predictors},
         one_hot,
         ordered=ranked.intersection(predictors),
-        formula=terms,
+        formula=terms if coded else None,
     )
     options: dict[str, Any] = {"family": family}
     options |= {r: numeric(frame[list(roles[r])]) for r in ("weights", "offset") if roles[r]}

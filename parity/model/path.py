@@ -57,11 +57,16 @@ class CoefPath:
         """The same path, but its pickle holds the training rows, so it can solve at any lambda."""
         return replace(self, pickles_rows=True)
 
+    def without_training_rows(self) -> "CoefPath":
+        """The same path as its pickle holds it."""
+        relaxed = self.relaxed and self.relaxed.without_training_rows()
+        family = _without_rows(self.family)
+        return replace(self, refit=None, family=family, relaxed=relaxed, pickles_rows=False)
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self.pickles_rows:
             return pickle.loads, (_whole_pickle(self),)
-        lean = {"refit": None, "family": _without_rows(self.family)}
-        return _restored, (vars(self) | lean,)
+        return _restored, (vars(self.without_training_rows()),)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CoefPath":
         return _restored(deepcopy(vars(self), memo))
@@ -144,7 +149,7 @@ class CoefPath:
         above, below, _ = neighbours(self.lambdas, np.array([s]))
         nearest = " or ".join(map(repr, dict.fromkeys(self.lambdas[[*above, *below]].tolist())))
         return (
-            f"lambda {s:g} is not on this path, which was saved without its training rows and so "
+            f"lambda {s:g} is not on this path, which is kept without its training rows and so "
             f"cannot solve there. Use one of its lambdas, such as {nearest}; "
             "or interpolate(s), as R does; or fit with that lambda in lambdas; or pickle "
             "path.with_training_rows()"

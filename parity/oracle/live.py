@@ -16,7 +16,7 @@ from parity.oracle.rpy2_fit import OUT_OF_PASSES, UNSETTLED
 
 # rpy2 starts R three times, so packages are left for fit.R to load. Packages come compiled, and a
 # larger heap spares the collector most of its passes over the Matrix package.
-_QUICK = {"R_DEFAULT_PACKAGES": "utils", "R_ENABLE_JIT": "0", "R_NSIZE": "3M"}
+QUICK_START = {"R_DEFAULT_PACKAGES": "utils", "R_ENABLE_JIT": "0", "R_NSIZE": "3M"}
 
 
 class LiveGlmnet(Worker):
@@ -27,7 +27,7 @@ class LiveGlmnet(Worker):
         self, version: str = DEFAULT_VERSION, tight: bool = True, timeout: float = DEFAULT_TIMEOUT
     ) -> None:
         found = environment(version)
-        variables = found.variables if version == SYSTEM else found.variables | _QUICK
+        variables = found.variables if version == SYSTEM else found.variables | QUICK_START
         super().__init__("parity.oracle.rpy2_fit:fit", found.python, timeout, variables)
         self._version, self._tight = version, tight
         self._control: Convergence | None = None

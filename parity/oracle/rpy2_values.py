@@ -9,7 +9,7 @@ from parity.files import R_SCRIPTS
 
 
 @cache
-def _r() -> tuple[Any, Any]:
+def start_r() -> tuple[Any, Any]:
     """Start R, and load the R side into an environment of its own."""
     from rpy2 import rinterface
 
@@ -21,11 +21,11 @@ def _r() -> tuple[Any, Any]:
 
 def call_r(name: str, *arguments: Any) -> Any:
     """Call a function of r_scripts/fit.R."""
-    return _r()[1][name](*map(to_r, arguments))
+    return start_r()[1][name](*map(to_r, arguments))
 
 
 def to_r(value: Any) -> Any:
-    rinterface, _ = _r()
+    rinterface, _ = start_r()
     if value is None:
         return rinterface.NULL
     if isinstance(value, rinterface.Sexp):

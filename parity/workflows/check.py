@@ -13,7 +13,7 @@ from parity.workflows.plan import Plan, Settings
 from parity.workflows.run import run
 
 _DATA_OPTIONS = ("weights", "offset", "strata", "family", "levels", "one_hot", "formula")
-_TABLE_OPTIONS = ("response", "factor", "ordered", "drop", *_DATA_OPTIONS)
+TABLE_OPTIONS = ("response", "factor", "ordered", "drop", *_DATA_OPTIONS)
 
 
 def check(
@@ -56,7 +56,7 @@ def plan_check(suites: str | Path | Sequence[str | Path], options: dict[str, Any
 def own_dataset(options: dict[str, Any]) -> Dataset | None:
     """The user's data, if `options` name any. The options that do are taken out."""
     if "data" in options:
-        table = {name: options.pop(name) for name in _TABLE_OPTIONS if name in options}
+        table = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
         return read_dataset(options.pop("data"), table.pop("response", None), **table)
     if "x" in options and ("y" in options or "formula" in options):
         given = {name: options.pop(name) for name in _DATA_OPTIONS if name in options}

@@ -1,0 +1,1 @@
+"""Two fitted models, compared with each other. Start at `verdict.py`."""
