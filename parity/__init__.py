@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from parity.candidates.adapters.mapping import textbook as textbook
     from parity.errors import InputError as InputError
     from parity.errors import OracleUnavailable as OracleUnavailable
     from parity.errors import SolverError as SolverError
@@ -31,6 +32,7 @@ _HOMES = {
     "explain": "parity.workflows.explain",
     "fit": "parity.workflows.fit",
     "hunt": "parity.workflows.hunt.run",
+    "textbook": "parity.candidates.adapters.mapping",
     "translate": "parity.workflows.translate",
 }
 __all__ = list(_HOMES)

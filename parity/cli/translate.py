@@ -13,6 +13,9 @@ def translate(
     to: Annotated[
         str, Option(metavar="PACKAGE", help="sklearn, statsmodels, glum, skglm or adelie.")
     ],
+    pipeline: Annotated[
+        bool, Option("--pipeline", help="With sklearn and one --lambda: a Pipeline that predicts.")
+    ] = False,
 ) -> None:
     """Print Python code that makes a package reproduce glmnet's fit of your table.
 
@@ -22,4 +25,7 @@ def translate(
 
     options, dataset = table.fit_options(), table.read()
     assert table.data is not None
-    sys.stdout.write(translation(table.data, dataset, to, options))
+    code, warning = translation(table.data, dataset, to, options, pipeline)
+    sys.stdout.write(code)
+    if warning:
+        print(f"warning: {warning}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """What `--impl` names."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -91,6 +92,13 @@ def _command(spec: str, python: str | None, timeout: float) -> Implementation:
 
 def _adapter(name: str, python: str, timeout: float) -> Implementation:
     adapter = adapters.adapter(name)
+    found = _installed_version(adapter.distribution, python)
+    if _release(found) < _release(adapter.oldest):
+        upgrade = shlex.join([python, "-m", "pip", "install", "--upgrade", adapter.distribution])
+        raise InputError(
+            f"the adapter needs {adapter.distribution} {adapter.oldest} or later, and {python} has "
+            f"{found}. Run `{upgrade}`"
+        )
     env = {"OMP_NUM_THREADS": "1", **os.environ}  # the jobs already fill the cores
     return Implementation(
         name,
@@ -101,8 +109,12 @@ def _adapter(name: str, python: str, timeout: float) -> Implementation:
             else Known(select, reason, max_diff=bound)
             for select, reason, bound in adapter.known
         ),
-        package=f"{adapter.distribution} {_installed_version(adapter.distribution, python)}",
+        package=f"{adapter.distribution} {found}",
     )
+
+
+def _release(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:2]]
 
 
 def _installed_version(distribution: str, python: str) -> str:

@@ -1,68 +1,76 @@
 """parity.translate"""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from parity.candidates import adapters
 from parity.candidates.adapters.mapping import Mapped
 from parity.candidates.adapters.settings import Given
 from parity.candidates.answer import request
-from parity.data.coef_file import escape
+from parity.compare.lookup import lookup_warning
 from parity.data.dataset import Dataset, read_dataset
 from parity.errors import InputError
-from parity.model.problem import INTERCEPT, Problem
 from parity.model.queries import Queries
-from parity.workflows.flatten import flatten
-from parity.workflows.translation.literals import literal
-from parity.workflows.translation.table_code import BY_ROW, table_code
-
-_TABLE_OPTIONS = ("factor", "drop", "family", "levels", "one_hot", "ordered", "formula", *BY_ROW)
+from parity.report.text import one_line
+from parity.workflows.check import TABLE_OPTIONS
+from parity.workflows.translation.pipeline import pipeline_code
+from parity.workflows.translation.script import script
 
 
 def translate(
-    data: str | Path | pd.DataFrame, to: str, response: Any = None, **options: Any
+    data: str | Path | pd.DataFrame,
+    to: str,
+    response: Any = None,
+    *,
+    pipeline: bool = False,
+    **options: Any,
 ) -> str:
     """Python code that makes the package `to` reproduce glmnet's fit of a table.
 
     `options` are the command's DATA options and those of `parity.fit`. The code needs only pandas
     and that package. It sets `intercepts` and `coefs`, shaped as `parity.fit` shapes them, and
-    prints them as CSV. Where `data` is a DataFrame, the code expects it in the variable `table`.
+    prints them as CSV. With `pipeline`, it sets `model` to a fitted scikit-learn Pipeline instead.
+    Where `data` is a DataFrame, the code expects it in the variable `table`.
     """
-    table = {name: options.pop(name) for name in _TABLE_OPTIONS if name in options}
+    table = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
     source = Path(data) if isinstance(data, str) else data
-    return translation(source, read_dataset(source, response, **table), to, options)
+    return translation(source, read_dataset(source, response, **table), to, options, pipeline)[0]
 
 
 def translation(
-    data: Path | pd.DataFrame, dataset: Dataset, to: str, options: dict[str, Any]
-) -> str:
+    data: Path | pd.DataFrame, dataset: Dataset, to: str, options: dict[str, Any], pipeline: bool
+) -> tuple[str, str]:
+    """The code, and the warning that heads it, if any."""
     package, mapped = _target(to)
+    if pipeline and package != "scikit-learn":
+        raise InputError("a Pipeline is scikit-learn's, so use --to sklearn")
     problem = dataset.problem(**options)
     chosen = request(problem, Queries())["options"]
-    if own_path := chosen["lambdas"] is None:
+    if pipeline and np.shape(chosen["lambdas"]) != (1,):
+        raise InputError("a Pipeline is one model, so give --lambda once")
+    if chosen["lambdas"] is None:
         from parity.solver.solve import solve
 
         chosen |= {"lambdas": solve(problem).lambdas, "pmax": problem.p}
     try:
-        given = Given.read(problem.x, problem.y, chosen, mapped.takes_factors)
-        script = flatten(given, mapped.solve)
+        given = Given.read(problem.x, problem.y, chosen, mapped.takes_factors and not pipeline)
+        solver = mapped.solver(given)
+        code = (
+            pipeline_code(data, dataset, problem, given)
+            if pipeline
+            else script(data, dataset, problem, given, solver)
+        )
     except NotImplementedError as reason:
         raise InputError(f"{package} cannot reproduce this fit: {reason}") from None
-    values = {name: literal(getattr(given, name)) for name in script.inputs if name not in BY_ROW}
-    if own_path:
-        first, last = map(literal, given.lambdas[[0, -1]])
-        values["lambdas"] = f"np.geomspace({first}, {last}, {len(given.lambdas)})  # glmnet's own"
-    parts = [
-        f"# glmnet's {problem.options.family} fit, by {package}. It also needs pandas.",
-        "\n".join(["import numpy as np", "import pandas as pd", *script.imports]),
-        table_code(data, dataset, problem),
-        "\n".join(["# glmnet's settings.", *(f"{k} = {v}" for k, v in values.items())]),
-        script.body,
-        _printing(problem),
-    ]
-    return "\n\n".join(parts) + "\n"
+    heading = f"# glmnet's {problem.options.family} fit, by {package}. It also needs pandas."
+    # A comment cannot hold a line break or a control character from a column's name.
+    warning = one_line(lookup_warning(problem), 1000)
+    comments = [heading, *(f"# {line}" for line in textwrap.wrap(warning, 96))]
+    return "\n".join([*comments, "", code, ""]), warning
 
 
 def _target(to: str) -> tuple[str, Mapped]:
@@ -74,24 +82,3 @@ def _target(to: str) -> tuple[str, Mapped]:
                 return adapter.distribution, adapter.fit
             targets.append(name)
     raise InputError(f"cannot translate to {to!r}; choose from {', '.join(targets)}")
-
-
-def _printing(problem: Problem) -> str:
-    """Code that prints the columns of `parity fit`, which `parity explain` reads."""
-    family, safe = problem.family, tuple(map(escape, problem.names))
-    terms = "*terms" if safe == problem.names else f"*{literal(safe)}"
-    if family.has_intercept:
-        estimates = "np.concatenate([intercepts[:, None], coefs], axis=1)"
-        terms = f"{literal(INTERCEPT)}, {terms}"
-    else:
-        estimates = "coefs"
-    axes = f'"lambda": lambdas, "term": [{terms}]'
-    if family.outputs:
-        outputs = literal(list(map(escape, family.outputs)))
-        axes += f', "{"class" if family.classes else "response"}": {outputs}'
-    return (
-        f"estimates = {estimates}\n"
-        f"axes = {{{axes}}}\n"
-        "index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))\n"
-        'print(pd.Series(estimates.ravel(), index, name="estimate").to_csv(), end="")'
-    )

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+import parity
 from parity.candidates import adapters
 from parity.compare.known import KnownDifferences
 from parity.compare.selector import select
@@ -29,6 +30,20 @@ SAMPLES = {
     "glmstar": ([*GAUSSIAN, "path", *FAMILIES], 23, 120),
     "glmnet-rs": ([*GAUSSIAN, "path", "binomial", "poisson", "sparse", "cv"], 3, 450),
 }
+
+
+RIDGE = """
+import sys
+import numpy as np
+import parity
+
+def fit(x, y, *, alpha, lambdas, standardize, weights, offset, penalty_factor, exclude):
+    p = parity.textbook(**locals())
+    assert not {"scipy", "pandas", "numba"} & set(sys.modules)
+    gram, moments = p.z.T * p.w @ p.z, p.z.T * p.w @ p.y
+    b = [np.linalg.solve(gram + strength * np.diag(p.v), moments) for strength in p.strengths]
+    return p.restore(np.zeros(len(b)), b)
+"""
 
 
 def test_every_adapter_is_sampled():
@@ -71,6 +86,24 @@ def test_a_missing_package_is_bad_usage_with_the_remedy(cli, package_python):
     assert done.exit_code == 2
     assert f"{python} -m pip install glum" in done.stderr
     assert cli("check", "--impl", "glum", "--python", "./absent").exit_code == 2
+
+
+def test_too_old_a_package_is_bad_usage_with_the_remedy(cli, monkeypatch):
+    Path("scikit_learn-1.5.2.dist-info").mkdir()
+    Path("scikit_learn-1.5.2.dist-info/METADATA").write_text("Name: scikit-learn\nVersion: 1.5.2")
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    done = cli("check", "--impl", "sklearn")
+    assert done.exit_code == 2
+    assert "needs scikit-learn 1.6 or later" in done.stderr and "has 1.5.2" in done.stderr
+
+
+def test_a_wrapper_can_use_the_mapping_with_numpy_alone(cli):
+    Path("ridge.py").write_text(RIDGE)
+    report = parity.check(["core", "options"], impl="ridge.py:fit", k="alpha:0/", jobs=1)
+    assert report, str(report)
+    assert report.summary["match"] > 100
+    with pytest.raises(TypeError, match="unknown option 'standardise'"):
+        parity.textbook([[0], [1]], [0, 1], 0.1, standardise=False)
 
 
 def test_adapters_import_nothing_but_numpy_until_called():

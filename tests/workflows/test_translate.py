@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -13,6 +14,7 @@ from parity.compare.distance import differences
 from parity.compare.solution import from_candidate, from_glmnet
 from parity.data.dataset import read_dataset
 from parity.files import FIXTURES
+from parity.workflows.check import TABLE_OPTIONS as TABLE_READING
 
 PACKAGES = ("sklearn", "statsmodels", "glum", "skglm", "adelie")
 MTCARS = FIXTURES / "data" / "mtcars.csv"
@@ -146,7 +148,7 @@ def test_a_wrong_mapping_would_be_noticed(execute, live):
 def test_the_command_prints_a_script_that_prints_what_fit_does(cli, package_python, tmp_path):
     data = ["--data", MTCARS, "--response", "mpg", "--factor", "cyl", "--alpha", "0.5"]
     code = cli("translate", *data, "--to", "scikit-learn").stdout
-    assert len(code.splitlines()) < 65 and "given" not in code
+    assert "def elastic_net" in code and "Logistic" not in code and "class_shares" not in code
     (tmp_path / "script.py").write_text(code)
     printed = subprocess.check_output([package_python("sklearn"), "-I", "script.py"], text=True)
     ours, theirs = (pd.read_csv(io.StringIO(text)) for text in (printed, cli("fit", *data).stdout))
@@ -162,6 +164,52 @@ def test_the_printed_code_applies_a_formula(execute, live, tmp_path):
     data = {"formula": FORMULA, "ordered": "group"}
     answer, _ = execute("sklearn", parity.translate(file, "sklearn", lambdas=[0.01], **data))
     assert gap(live, read_dataset(file, None, **data).problem(lambdas=[0.01]), answer) < 1e-6
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"response": "y"},
+        {"response": "y", "alpha": 0, "weights": "w", "levels": {"group": ["top", "lo", "mid"]}},
+        {"response": "y", "intercept": False, "drop": "flat", "lower_limits": 0},
+        {"response": ["y", "y2"], "family": "mgaussian", "standardize": False},
+        {"response": "label", "family": "binomial", "weights": "w"},
+        {"response": "kind", "family": "multinomial", "alpha": 0, "one_hot": True},
+        {"response": "count", "family": "poisson", "alpha": 0},
+        {"formula": "log(y + 9) ~ poly(a, 2) * group", "ordered": "group"},
+    ],
+    ids=lambda options: "-".join(map(str, options.values()))[:40],
+)
+def test_the_printed_pipeline_predicts_new_rows_as_glmnet_does(options, glmnet, capsys):
+    predictors, others = table()
+    options = {"alpha": 0.5, "lambdas": [0.05], **options}
+    named = str([options.get(role) for role in ("response", "weights", "formula")])
+    frame = predictors.join(others[[c for c in others if re.search(rf"\b{c}\b", named)]])
+    found = {"table": frame}
+    exec(parity.translate(frame, "sklearn", pipeline=True, **options), found)
+    reading = {name: options.pop(name) for name in TABLE_READING if name in options}
+    dataset, new = read_dataset(frame, **reading), predictors[:9].assign(a=np.arange(9.0))
+    fit = glmnet(dataset.x, dataset.y, **dataset.options, **options)
+    link = dataset.coding.apply(new) @ fit.coefs[0] + fit.intercepts[0]
+    model, rows = found["model"], new[found["inputs"]]
+    ours = getattr(model, "decision_function", model.predict)(rows)
+    assert np.allclose(
+        np.log(ours) if reading.get("family") == "poisson" else ours, link, atol=1e-6
+    )
+    assert capsys.readouterr().out
+
+
+def test_a_lambda_that_r_would_not_reach_is_pointed_out(cli, rscript):
+    data = ["--data", MTCARS, "--response", "mpg", "--alpha", 0, "--to", "sklearn"]
+    done = cli("translate", *data, "--lambda", 0.01)
+    code = """
+        d <- read.csv(commandArgs(TRUE)[1])
+        cat(coef(glmnet::glmnet(as.matrix(d[-1]), d$mpg, alpha = 0), s = 0.01)["disp", 1])
+    """
+    stated = re.search(r"no further than 0.5147.* disp at (\S+), and .* has 0.012", done.stderr)
+    assert float(stated[1]) == pytest.approx(float(rscript(code, MTCARS)), abs=2e-4)
+    assert "# R's coef(fit, s = 0.01)" in done.stdout
+    assert "coef(" not in cli("translate", *data, "--lambda", 2).stderr
 
 
 def test_names_and_paths_stay_text(execute, tmp_path):
@@ -185,7 +233,7 @@ def read_by_the_code(data):
     """x and y as the printed code reads them, which needs none of the packages."""
     code = parity.translate(data, "glum", "y", lambdas=[0.1])
     found = {"table": data}
-    exec(code.partition("# glmnet's settings")[0].replace("from glum", "# from glum"), found)
+    exec(code.partition("# glmnet's settings")[0], found)
     return np.column_stack([found["y"], found["x"]]).tolist()
 
 

@@ -5,26 +5,34 @@ from typing import Any
 import numpy as np
 
 from parity.candidates.adapters.base import Adapter, Limit
-from parity.candidates.adapters.mapping import Mapped, Path, Scaled
+from parity.candidates.adapters.mapping import Mapped, Path, Solve, Textbook
 from parity.candidates.adapters.settings import Given
 
 
-def solve(given: Given, scaled: Scaled) -> Path:
-    import adelie
-
+def solver(given: Given) -> Solve:
     if given.limited and given.several_outputs:
         raise NotImplementedError("its box constraint fails erratically on a group of several")
-    glm = _family(given, scaled)
+    if given.loss == "multinomial" and given.type_multinomial == "ungrouped" and given.alpha > 0:
+        raise NotImplementedError("its multinomial penalty is always grouped")
+    if given.loss in ("cloglog", "Gamma", "negative.binomial"):
+        raise NotImplementedError(f"it has no {given.loss} regression")
+    return grpnet
+
+
+def grpnet(given: Given, problem: Textbook) -> Path:
+    import adelie
+
+    glm = family_of(given, problem)
     if given.several_outputs:
-        outputs = scaled.y.shape[1]
-        path = scaled.strengths / outputs  # adelie averages its loss over the outputs
+        outputs = problem.y.shape[1]
+        path = problem.strengths / outputs  # adelie averages its loss over the outputs
     else:
-        path = scaled.strengths
+        path = problem.strengths
     if given.limited:
-        boxes = list(map(adelie.constraint.box, scaled.lower[:, None], scaled.upper[:, None]))
+        boxes = list(map(adelie.constraint.box, problem.lower[:, None], problem.upper[:, None]))
     else:
         boxes = None
-    matrix = adelie.matrix.sparse(scaled.z) if given.sparse else scaled.z
+    matrix = adelie.matrix.sparse(problem.z) if given.sparse else problem.z
     if given.alpha == 0:
         # A ridge fit can spend all its passes before the first lambda, and still goes on.
         passes = 20_000 if given.loss == "cox" else 500_000
@@ -34,8 +42,8 @@ def solve(given: Given, scaled: Scaled) -> Path:
         matrix,
         glm,
         lmda_path=path,
-        alpha=scaled.mixing,
-        penalty=scaled.v,
+        alpha=problem.mixing,
+        penalty=problem.v,
         constraints=boxes,
         offsets=given.offset if given.needs_offset else None,
         intercept=given.intercept,
@@ -54,33 +62,29 @@ def solve(given: Given, scaled: Scaled) -> Path:
     return b0, b
 
 
-def _family(given: Given, scaled: Scaled) -> Any:
+def family_of(given: Given, problem: Textbook) -> Any:
     import adelie
 
     if given.loss == "gaussian":
-        glm = adelie.glm.gaussian(scaled.y, weights=scaled.w)
+        glm = adelie.glm.gaussian(problem.y, weights=problem.w)
     elif given.loss == "mgaussian":
-        glm = adelie.glm.multigaussian(np.ascontiguousarray(scaled.y), weights=scaled.w)
+        glm = adelie.glm.multigaussian(np.ascontiguousarray(problem.y), weights=problem.w)
     elif given.loss == "binomial":
-        glm = adelie.glm.binomial(scaled.y.copy(), weights=scaled.w)
+        glm = adelie.glm.binomial(problem.y.copy(), weights=problem.w)
     elif given.loss == "probit":
-        glm = adelie.glm.binomial(scaled.y.copy(), weights=scaled.w, link="probit")
+        glm = adelie.glm.binomial(problem.y.copy(), weights=problem.w, link="probit")
     elif given.loss == "poisson":
-        glm = adelie.glm.poisson(scaled.y, weights=scaled.w)
+        glm = adelie.glm.poisson(problem.y, weights=problem.w)
     elif given.loss == "multinomial":
-        if given.type_multinomial == "ungrouped" and given.alpha > 0:
-            raise NotImplementedError("its multinomial penalty is always grouped")
-        glm = adelie.glm.multinomial(np.ascontiguousarray(scaled.y), weights=scaled.w)
-    elif given.loss == "cox":
-        if given.y_columns == 3:
-            start, stop, status = scaled.y.T.copy()
-        else:
-            start, stop, status = np.zeros(len(scaled.y)), *scaled.y.T.copy()
-        glm = adelie.glm.cox(
-            start, stop, status, strata=given.strata, weights=scaled.w, tie_method=given.cox_ties
-        )
+        glm = adelie.glm.multinomial(np.ascontiguousarray(problem.y), weights=problem.w)
     else:
-        raise NotImplementedError(f"it has no {given.loss} regression")
+        if given.y_columns == 3:
+            start, stop, status = problem.y.T.copy()
+        else:
+            start, stop, status = np.zeros(len(problem.y)), *problem.y.T.copy()
+        glm = adelie.glm.cox(
+            start, stop, status, strata=given.strata, weights=problem.w, tie_method=given.cox_ties
+        )
     return glm
 
 
@@ -90,4 +94,4 @@ KNOWN = (
     Limit("mixed-classes and (alpha:0 or grouped) and not penalty_factor:x3_0", _UNSETTLED, 2e-3),
     Limit("mixed-classes and grouped and penalty_factor:x3_0", _UNSETTLED, 0.05),
 )
-ADAPTER = Adapter("adelie", Mapped(solve), KNOWN)
+ADAPTER = Adapter("adelie", "1.1", Mapped(solver), KNOWN)

@@ -18,6 +18,8 @@ class Limit(NamedTuple):
 class Adapter:
     #: The name that pip installs.
     distribution: str
+    #: The oldest release that the adapter is known to work with.
+    oldest: str
     #: A candidate, by the calling convention.
     fit: Callable[..., Any]
     known: tuple[Limit, ...] = ()

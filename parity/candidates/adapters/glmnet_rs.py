@@ -63,4 +63,4 @@ KNOWN = (
     ),
 )
 fit.cv = cv  # type: ignore[attr-defined]
-ADAPTER = Adapter("glmnet-rs", fit, KNOWN)
+ADAPTER = Adapter("glmnet-rs", "0.1", fit, KNOWN)

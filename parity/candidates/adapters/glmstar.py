@@ -133,4 +133,4 @@ KNOWN = (
         2e-3,
     ),
 )
-ADAPTER = Adapter("glmstar", fit, KNOWN)
+ADAPTER = Adapter("glmstar", "0.6", fit, KNOWN)

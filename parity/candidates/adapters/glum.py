@@ -1,15 +1,21 @@
 """glum: every single-response GLM but the probit, with penalty factors, limits and offsets."""
 
 from parity.candidates.adapters.base import Adapter, Limit
-from parity.candidates.adapters.mapping import Mapped, Path, Scaled
+from parity.candidates.adapters.mapping import Mapped, Path, Solve, Textbook
 from parity.candidates.adapters.settings import Given
 
 
-def solve(given: Given, scaled: Scaled) -> Path:
-    from glum import GeneralizedLinearRegressor
+def solver(given: Given) -> Solve:
+    if given.several_outputs or given.loss in ("probit", "cox"):
+        raise NotImplementedError(f"it has no {given.loss} regression")
+    return regressor
+
+
+def regressor(given: Given, problem: Textbook) -> Path:
+    from glum import GeneralizedLinearRegressor, NegativeBinomialDistribution
 
     # glum's alpha is glmnet's lambda, and its l1_ratio is glmnet's alpha.
-    model = GeneralizedLinearRegressor(l1_ratio=scaled.mixing, fit_intercept=given.intercept)
+    model = GeneralizedLinearRegressor(l1_ratio=problem.mixing, fit_intercept=given.intercept)
     if given.loss in ("gaussian", "binomial", "poisson"):
         model.set_params(family=given.loss)
     elif given.loss == "Gamma":
@@ -17,23 +23,17 @@ def solve(given: Given, scaled: Scaled) -> Path:
     elif given.loss == "cloglog":
         model.set_params(family="binomial", link="cloglog")
     elif given.theta is not None:
-        from glum import NegativeBinomialDistribution
-
         model.set_params(family=NegativeBinomialDistribution(theta=1 / given.theta))  # R's inverse
-    else:
-        raise NotImplementedError(f"it has no {given.loss} regression")
     if given.needs_factors:
-        model.set_params(P1=scaled.v, P2=scaled.v)
+        model.set_params(P1=problem.v, P2=problem.v)
     if given.limited:
-        model.set_params(lower_bounds=scaled.lower, upper_bounds=scaled.upper, solver="irls-cd")
+        model.set_params(lower_bounds=problem.lower, upper_bounds=problem.upper, solver="irls-cd")
     model.set_params(gradient_tol=1e-12, step_size_tol=1e-11, max_inner_iter=1_000_000)
+    offset = given.offset if given.needs_offset else None
     b0, b = [], []
-    for strength in scaled.strengths:
+    for strength in problem.strengths:
         model.set_params(alpha=strength)
-        if given.needs_offset:
-            model.fit(scaled.z, scaled.y, sample_weight=scaled.w, offset=given.offset)
-        else:
-            model.fit(scaled.z, scaled.y, sample_weight=scaled.w)
+        model.fit(problem.z, problem.y, sample_weight=problem.w, offset=offset)
         b0.append(model.intercept_)
         b.append(model.coef_)
     return b0, b
@@ -46,4 +46,4 @@ KNOWN = (
         0.0001,
     ),
 )
-ADAPTER = Adapter("glum", Mapped(solve), KNOWN)
+ADAPTER = Adapter("glum", "3.1", Mapped(solver), KNOWN)

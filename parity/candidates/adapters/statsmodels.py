@@ -5,27 +5,37 @@ from typing import Any
 import numpy as np
 
 from parity.candidates.adapters.base import Adapter, Limit
-from parity.candidates.adapters.mapping import Mapped, Path, Scaled
+from parity.candidates.adapters.mapping import Mapped, Path, Solve, Textbook
 from parity.candidates.adapters.settings import Given
 
 
-def solve(given: Given, scaled: Scaled) -> Path:
+def solver(given: Given) -> Solve:
     if given.limited:
         raise NotImplementedError("it has no limits")
     if given.sparse:
         raise NotImplementedError("it takes no sparse matrix")
+    if given.several_outputs:
+        raise NotImplementedError(f"it has no penalised {given.loss} regression")
+    if given.loss == "cox" and given.weights is not None:
+        raise NotImplementedError("PHReg has no weights")
+    if given.loss == "cox" and given.cox_ties == "efron":
+        raise NotImplementedError("PHReg.fit_regularized uses Breslow's ties, whatever is asked")
+    return fit_regularized
+
+
+def fit_regularized(given: Given, problem: Textbook) -> Path:
     if given.intercept:
         # The intercept is a column like any other, so its penalty factor must be 0.
-        exog = np.column_stack([np.ones(len(scaled.z)), scaled.z])
-        factors = np.append(0, scaled.v)
+        exog = np.column_stack([np.ones(len(problem.z)), problem.z])
+        factors = np.append(0, problem.v)
     else:
-        exog, factors = scaled.z, scaled.v
-    model = _model(given, scaled, exog)
-    l1_share = scaled.mixing
+        exog, factors = problem.z, problem.v
+    model = model_of(given, problem, exog)
+    l1_share = problem.mixing
     if given.alpha == 0 and given.loss != "gaussian":
         l1_share = 1e-300  # exactly 0 selects a ridge solver whose tolerance cannot be set
     found, path = None, []
-    for strength in scaled.strengths:
+    for strength in problem.strengths:
         # With the default zero_tol, a coefficient that is zero after two sweeps stays zero.
         found = model.fit_regularized(
             alpha=strength * factors,
@@ -43,23 +53,17 @@ def solve(given: Given, scaled: Scaled) -> Path:
     return b0, b
 
 
-def _model(given: Given, scaled: Scaled, exog: Any) -> Any:
+def model_of(given: Given, problem: Textbook, exog: Any) -> Any:
     import statsmodels.api as sm
 
     if given.loss == "gaussian":
         # The loss is divided by n, so the weights must sum to n.
-        root = np.sqrt(scaled.w * len(exog))
-        return sm.OLS(scaled.y * root, exog * root[:, None])
+        root = np.sqrt(problem.w * len(exog))
+        return sm.OLS(problem.y * root, exog * root[:, None])
     if given.loss == "cox":
-        if given.weights is not None:
-            raise NotImplementedError("PHReg has no weights")
-        if given.cox_ties == "efron":
-            raise NotImplementedError(
-                "PHReg.fit_regularized uses Breslow's ties, whatever is asked"
-            )
         # PHReg has a row at risk at its entry time, and glmnet just after it.
-        entry = np.nextafter(scaled.y[:, 0], np.inf) if given.y_columns == 3 else None
-        time, status = scaled.y[:, -2:].T
+        entry = np.nextafter(problem.y[:, 0], np.inf) if given.y_columns == 3 else None
+        time, status = problem.y[:, -2:].T
         return sm.PHReg(time, exog, status, entry, given.strata, given.offset)
     if given.loss == "binomial":
         family = sm.families.Binomial()
@@ -71,15 +75,14 @@ def _model(given: Given, scaled: Scaled, exog: Any) -> Any:
         family = sm.families.Poisson()
     elif given.loss == "Gamma":
         family = sm.families.Gamma(sm.families.links.Log())
-    elif given.theta is not None:
-        family = sm.families.NegativeBinomial(alpha=1 / given.theta)
     else:
-        raise NotImplementedError(f"it has no penalised {given.loss} regression")
+        assert given.theta
+        family = sm.families.NegativeBinomial(alpha=1 / given.theta)
     # The loss is divided by n, so the weights must sum to n. A weight of 0 would give NaN.
-    kept = scaled.w > 0
+    kept = problem.w > 0
     shift = given.offset[kept] if given.needs_offset else None
     return sm.GLM(
-        scaled.y[kept], exog[kept], family, shift, var_weights=scaled.w[kept] * kept.sum()
+        problem.y[kept], exog[kept], family, shift, var_weights=problem.w[kept] * kept.sum()
     )
 
 
@@ -90,4 +93,4 @@ KNOWN = (
     Limit("core/warpbreaks and one_hot:true and alpha:0.5", _SLOW, 2e-5),
     Limit("options/wide and alpha:0.5 and intercept:false", _SLOW, 2e-5),
 )
-ADAPTER = Adapter("statsmodels", Mapped(solve), KNOWN)
+ADAPTER = Adapter("statsmodels", "0.14", Mapped(solver), KNOWN)

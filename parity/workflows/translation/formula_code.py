@@ -1,6 +1,7 @@
 """NumPy code that builds a formula's model matrix."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def source(expression: Expression, nested: bool = False) -> str:
     return f"np.{FUNCTIONS[expression.function][0]}({arguments})"
 
 
-def held_as(levels: tuple[str, ...], values: pd.Series) -> list[object]:
+def held_as(levels: tuple[str, ...], values: pd.Series) -> list[Any]:
     """The levels as the table holds them, which may be as numbers or logicals."""
     held = {label(value): value for value in values.drop_duplicates().tolist()}
     return [held.get(level, level) for level in levels]

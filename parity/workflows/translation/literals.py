@@ -20,7 +20,7 @@ def literal(value: Any) -> str:
         return _listed("[]", [literal(item) for item in value])
     if isinstance(value, float) and math.isinf(value):
         return "np.inf" if value > 0 else "-np.inf"
-    if isinstance(value, (int, float)):
+    if value is None or isinstance(value, (int, float)):
         return repr(value)
     # The leading quote makes repr choose single quotes; "##[" would be a command in a CI log.
     inside = repr('"' + str(value))[2:-1].replace('"', '\\"').replace("##[", "#\\x23[")

@@ -24,7 +24,16 @@ BY_ROW = ("weights", "offset", "strata")
 
 
 def table_code(data: Path | pd.DataFrame, dataset: Dataset, problem: Problem) -> str:
-    """For a DataFrame, the code expects it in `table`. The code is run here, and checked."""
+    return "\n".join(checked_code(data, dataset, problem)[:2])
+
+
+def checked_code(
+    data: Path | pd.DataFrame, dataset: Dataset, problem: Problem
+) -> tuple[str, str, pd.DataFrame]:
+    """Code that sets `table`, code that makes x and y of that, and the table that the first gives.
+
+    For a DataFrame, the code expects it in `table`. The code is run here, and checked.
+    """
     if isinstance(data, Path):
         if not data.is_file():
             raise InputError(f"{data} is not a regular file, so the code could not read it again")
@@ -43,7 +52,7 @@ def table_code(data: Path | pd.DataFrame, dataset: Dataset, problem: Problem) ->
         except Exception:  # this way does not suit the file; pandas' errors share no base class
             continue
         if _agrees(found, problem):
-            return f"{reader}\n{design}"
+            return reader, design, found["table"]
     raise InputError(
         "pandas does not read this table as parity does; save it as a plain CSV file, "
         "with one header line, and translate that"
