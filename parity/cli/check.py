@@ -34,7 +34,8 @@ def check(
 ) -> None:
     """Compare an implementation with glmnet, on suites or on your own table.
 
-    With --data, whichever of --alpha, --lambda and --standardize is not given is swept.
+    With --data, whichever of --alpha, --lambda and --standardize is not given is swept, and
+    --foldid or --nfolds compares cross-validation too.
     """
     from parity.data.sweep import sweep
     from parity.workflows.plan import Plan, Settings
@@ -61,7 +62,8 @@ def check(
         if arguments:
             table.protect(outputs.json, outputs.markdown, outputs.html, outputs.junit)
             swept = table.alpha, table.lambdas, table.standardize
-            plan = Plan(settings, sweep(table.read(), *swept, **table.unswept()), arguments)
+            rest = table.unswept() | table.cv_options()
+            plan = Plan(settings, sweep(table.read(), *swept, **rest), arguments)
         else:
             plan = Plan(settings, None, suites or [])
         update(0, len(plan.cases))

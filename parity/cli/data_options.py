@@ -22,6 +22,14 @@ def _column(text: str) -> Any:
     return Option(metavar="COLUMN", help=text)
 
 
+def _penalty_factor(given: str) -> tuple[str, float]:
+    term, _, value = given.rpartition("=")
+    with suppress(ValueError):
+        if term:
+            return term, float(value)
+    raise InputError(f"--penalty-factor takes TERM=VALUE, such as age=0, not {given!r}")
+
+
 @dataclass(frozen=True)
 class DataOptions:
     data: Annotated[Path | None, Option(metavar="FILE", help="CSV, TSV, Parquet or xlsx.")] = None
@@ -38,6 +46,14 @@ class DataOptions:
     weights: Annotated[str | None, _column("Row weights.")] = None
     offset: Annotated[_Names, _column("An offset; repeat for one per class or response.")] = None
     strata: Annotated[str | None, _column("Cox strata.")] = None
+    foldid: Annotated[str | None, _column("Each row's fold, for cross-validation.")] = None
+    nfolds: Annotated[int | None, Option(metavar="K", help="Random folds instead.")] = None
+    type_measure: Annotated[
+        str | None, Option(metavar="NAME", help="Scores the folds: deviance, mse, auc, ...")
+    ] = None
+    penalty_factor: Annotated[
+        _Names, Option(metavar="TERM=VALUE", help="0 leaves a term unpenalised; repeatable.")
+    ] = None
     family: Annotated[
         str | None,
         Option(metavar="NAME", help='gaussian (default), binomial, cox, "Gamma(link=log)", ...'),
@@ -66,7 +82,7 @@ class DataOptions:
 
         if self.data is None:
             raise InputError("name the table with --data FILE --response COLUMN")
-        dataset = read_dataset(self.data, **self.reading())
+        dataset = read_dataset(self.data, foldid=self.foldid, **self.reading())
         for line in dataset.describe():
             print(printable(line.replace("\n", " ")), file=sys.stderr)
         return dataset
@@ -98,6 +114,16 @@ class DataOptions:
     def unswept(self) -> dict[str, Any]:
         """The options that were given, besides the three that `parity check` sweeps."""
         names = ("intercept", "cox_ties", "type_multinomial", "standardize_response")
+        factors = dict(map(_penalty_factor, self.penalty_factor or ()))
+        return self._given(names) | ({"penalty_factor": factors} if factors else {})
+
+    def cv_options(self) -> dict[str, Any]:
+        """The options of `parity.cv` that were given, besides the column of folds."""
+        if self.foldid is not None and self.nfolds is not None:
+            raise InputError("give --foldid or --nfolds, not both")
+        return self._given(("nfolds", "type_measure"))
+
+    def _given(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def protect(self, *outputs: Path | None) -> None:

@@ -8,6 +8,7 @@ from typer import Option
 
 from parity.cli.data_options import DataOptions
 from parity.cli.progress import progress
+from parity.errors import InputError
 from parity.files import write_atomic
 from parity.report.text import printable
 
@@ -26,6 +27,8 @@ def fit(
     from parity.solver.solve import solve
 
     table.protect(out)
+    if table.cv_options():
+        raise InputError("--nfolds and --type-measure are for `parity cv`")
     options = table.fit_options()
     with progress("Fitting", unit=None):
         text = coef_csv(solve(table.read().problem(**options)))

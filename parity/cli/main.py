@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from parity.cli import check, diff, explain, fit, hunt, oracle, record, report, study, translate
+from parity.cli import check, cv, diff, explain, fit, hunt, oracle, record, report, study, translate
 from parity.cli.commands import register
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ register(app, "check", check.check)
 register(app, "explain", explain.explain)
 register(app, "diff", diff.diff)
 register(app, "fit", fit.fit)
+register(app, "cv", cv.cv)
 register(app, "study", study.study)
 register(app, "hunt", hunt.hunt)
 register(app, "translate", translate.translate)

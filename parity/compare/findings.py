@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parity.compare.causes import wording
-from parity.compare.causes.choice import UNEXPLAINED, Choice, choose
+from parity.compare.causes.catalogue import FORMS, MINOR, TRUST
+from parity.compare.causes.choice import UNEXPLAINED, Choice, cause_of, choose
 from parity.compare.pattern import pattern
 from parity.compare.result import CaseResult, Verdict
 
@@ -20,12 +21,19 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Every text is plain, may quote a user's, and is empty where there is nothing to say."""
 
     verdict: Verdict
+    #: Its one cause, or "unexplained"; and the cause that fits best, where it is not confirmed.
     causes: list[str]
-    #: What differs and by how much, in a sentence.
+    probable: list[str] = []
+    #: What differs, in a sentence with the numbers of the example.
     title: str
     #: Such as "only when alpha < 1 and standardize is on".
     pattern: str = ""
-    #: The objective that the candidate really minimises.
+    #: For the example as a whole: whose conventions it follows, R code that returns its numbers,
+    #: and what to give its own package for glmnet's.
+    convention: str = ""
+    glmnet_call: str = ""
+    setting: str = ""
+    #: The objective that the candidate really minimises, with its symbols defined.
     objective: str = ""
     #: What supports the diagnosis, with the difference that remains after a refit.
     evidence: str = ""
@@ -36,48 +44,82 @@ class Finding(Struct, frozen=True, kw_only=True):
     #: The id of the smallest case that shows it.
     example: str
 
+    @property
+    def is_minor(self) -> bool:
+        """Whether it is a want of precision, which is listed after any real fault."""
+        return not MINOR.isdisjoint([*self.causes, *self.probable])
+
 
 def pool(cases: Sequence[CaseResult]) -> tuple[list[CaseResult], list[Finding]]:
-    """The cases with their final causes, and the findings, largest first.
+    """The cases with their final causes, and the findings: real faults first, the largest first.
 
-    There is one finding for each cause, so a case with two causes is in two. This is a function
+    There is one finding for each fault, so a case with two faults is in two. This is a function
     of the stored results alone, so that merged shards read as the whole run does.
     """
     diagnoses = {case.id: case.diagnosis for case in cases if case.diagnosis}
     matching = [case.settings for case in cases if case.verdict == "match"]
-    cleared = {name for name in ("weights", "penalty_factor") for s in matching if name not in s}
+    options = {form.option for form in FORMS.values() if form.option}
+    cleared = {name for name in options for settings in matching if name not in settings}
     choices = dict(zip(diagnoses, choose(list(diagnoses.values()), cleared), strict=True))
     final = [_with_causes(case, choices.get(case.id)) for case in cases]
     findings = [*_by_cause(final, choices), *_by_message(final)]
-    return final, sorted(findings, key=lambda finding: -len(finding.cases))
+    return final, sorted(findings, key=lambda finding: (finding.is_minor, -len(finding.cases)))
 
 
 def _with_causes(case: CaseResult, choice: Choice | None) -> CaseResult:
     if choice:
-        return replace(case, causes=choice.causes)
+        call = choice.best.glmnet_call if choice.best and not choice.probable else ""
+        return replace(case, causes=choice.causes, probable=choice.probable, glmnet_call=call)
     if case.verdict == "mismatch" and not case.causes:
         return replace(case, causes=[UNEXPLAINED])
     return case
 
 
+def _is_diagnosed(case: CaseResult) -> bool:
+    """False too for a mismatch that came with its causes, and whose message says it all."""
+    return case.verdict == "mismatch" and bool(case.diagnosis or case.causes == [UNEXPLAINED])
+
+
 def _by_cause(cases: Sequence[CaseResult], choices: dict[str, Choice]) -> Iterator[Finding]:
-    failing = [case for case in cases if case.verdict == "mismatch"]
-    for cause in sorted({cause for case in failing for cause in case.causes}):
-        group = [case for case in failing if cause in case.causes]
-        finding = _finding(group, cases, [cause])
-        chosen = {c.id: o for c in group if c.id in choices and (o := choices[c.id].chosen)}
-        if finding.example not in chosen:
-            yield _unexplained(finding, group)
-            continue
-        options, example = list(chosen.values()), chosen[finding.example]
-        yield replace(
-            finding,
-            title=wording.title(cause, options, example),
-            objective=wording.objective(example),
-            evidence=wording.evidence(cause, [choices[name] for name in chosen]),
-            trust=wording.trust(cause),
-            fix=wording.fix(cause, options),
-        )
+    groups: dict[tuple[str, bool], list[CaseResult]] = {}
+    for case in filter(_is_diagnosed, cases):
+        choice = choices.get(case.id, Choice())
+        for key in choice.best.forms if choice.best else ("",):
+            groups.setdefault((key, key in choice.of_confirmed_cause), []).append(case)
+    for (key, confirmed), group in sorted(groups.items(), key=lambda item: item[0]):
+        if key:
+            yield _of_form(key, confirmed, group, cases, choices)
+        else:
+            yield _unexplained(_finding(group, cases, [UNEXPLAINED]), group)
+
+
+def _of_form(
+    key: str,
+    confirmed: bool,
+    group: Sequence[CaseResult],
+    run: Sequence[CaseResult],
+    choices: dict[str, Choice],
+) -> Finding:
+    finding = _finding(group, run, [cause_of(key) if confirmed else UNEXPLAINED])
+    case, choice = min(group, key=_size), choices[finding.example]
+    assert choice.best and case.diagnosis
+    finding = replace(
+        finding,
+        title=wording.title(key, choice.best, case),
+        objective=wording.objective(key, choice.best),
+        fix=wording.fix(key, choice.best, case),
+    )
+    if not confirmed:
+        evidence = "; ".join(filter(None, [wording.doubt(choice), case.diagnosis.clue]))
+        return replace(finding, probable=[cause_of(key)], evidence=evidence)
+    return replace(
+        finding,
+        convention="" if choice.probable else wording.convention(choice.best),
+        glmnet_call=case.glmnet_call,
+        setting="" if choice.probable else choice.best.setting,
+        evidence=wording.evidence(key, [choices[one.id] for one in group]),
+        trust=TRUST[key],
+    )
 
 
 def _unexplained(finding: Finding, group: Sequence[CaseResult]) -> Finding:
@@ -91,11 +133,12 @@ def _unexplained(finding: Finding, group: Sequence[CaseResult]) -> Finding:
 
 
 def _by_message(cases: Sequence[CaseResult]) -> Iterator[Finding]:
-    groups: dict[tuple[Verdict, str], list[CaseResult]] = {}
+    groups: dict[tuple[str, ...], list[CaseResult]] = {}
     for case in cases:
-        if case.differs and case.verdict != "mismatch":
-            groups.setdefault((case.verdict, _PARTICULARS.sub("", case.message)), []).append(case)
-    return (_finding(group, cases, []) for group in groups.values())
+        if case.differs and not _is_diagnosed(case):
+            kind = (case.verdict, _PARTICULARS.sub("", case.message), *case.causes)
+            groups.setdefault(kind, []).append(case)
+    return (_finding(group, cases, group[0].causes) for group in groups.values())
 
 
 def _finding(group: Sequence[CaseResult], run: Sequence[CaseResult], causes: list[str]) -> Finding:
@@ -113,4 +156,8 @@ def _finding(group: Sequence[CaseResult], run: Sequence[CaseResult], causes: lis
 def _size(case: CaseResult) -> tuple[int, ...]:
     """The smallest case shows the cause alone, on the least data and with the fewest settings."""
     rescaled = case.settings["response_scale"] != 1
-    return len(case.causes), case.shape[0] * case.shape[1], len(case.settings) + rescaled
+    return (
+        len(case.causes) + len(case.probable),
+        case.shape[0] * case.shape[1],
+        len(case.settings) + rescaled,
+    )

@@ -41,7 +41,14 @@ def implied(problem: Problem, queries: Queries, own: Solution) -> Answer:
 
 def dev_ratios(problem: Problem, points: Solution) -> Array:
     """The share of the null deviance that each point explains."""
-    return _explained(problem, points, _null_fit(problem))
+    return 1 - problem.family.loss(problem.eta(points.intercepts, points.coefs)) / null_loss(
+        problem
+    )
+
+
+def null_loss(problem: Problem) -> float:
+    null = _null_fit(problem)
+    return problem.family.loss(problem.eta(*problem.stack(null.intercepts, null.coefs))).item()
 
 
 def _null_fit(problem: Problem) -> CoefPath:
@@ -51,23 +58,15 @@ def _null_fit(problem: Problem) -> CoefPath:
     return solve(replace(problem, options=options, penalty=penalty))
 
 
-def _explained(problem: Problem, points: Solution, null: CoefPath) -> Array:
-    loss, baseline = (
-        problem.family.loss(problem.eta(*side))
-        for side in ((points.intercepts, points.coefs), problem.stack(null.intercepts, null.coefs))
-    )
-    return 1 - loss / baseline
-
-
 def _path(problem: Problem, queries: Queries, own: Solution) -> CoefPath:
-    options, null = problem.options, _null_fit(problem)
+    options = problem.options
     intercepts, coefs = problem.unstack(own.intercepts, own.coefs)
     return replace(
         # Only these two read more of a path than is set here: its refits and its first knot.
-        solve(problem) if options.relax or queries.s is not None else null,
+        solve(problem) if options.relax or queries.s is not None else _null_fit(problem),
         lambdas=own.lambdas if options.lambdas is None else options.lambdas[: len(own)],
         intercepts=intercepts,
         coefs=coefs,
-        dev_ratio=_explained(problem, own, null),
+        dev_ratio=dev_ratios(problem, own),
         df=own.coefs.any(axis=1).sum(axis=1),
     )

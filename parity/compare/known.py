@@ -116,8 +116,10 @@ def _has_only(case: CaseResult, causes: list[str]) -> bool:
     """By this case alone, so that no other case, and no choice of shards, can change the answer."""
     if part := set(case.differing[:1]) & CAUSES.keys():
         return CAUSES[part.pop()] in causes
-    options = choose([case.diagnosis])[0].options if case.diagnosis else ()
-    return any(set(option.causes) <= set(causes) for option in options)
+    if not (case.diagnosis and (choice := choose([case.diagnosis])[0]).best):
+        return False
+    named = (one.forms for one in (choice.best, *choice.aliases, *choice.rivals) if one.forms)
+    return any({FORMS[key].cause for key in forms} <= set(causes) for forms in named)
 
 
 def largest_difference(case: CaseResult, named: list[str]) -> float:

@@ -97,7 +97,11 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     #: Free of units. None where there was nothing to compare.
     max_diff: float | None = None
+    #: The causes that are confirmed, or "unexplained"; and those that fit best, but are not.
     causes: list[str] = []
+    probable: list[str] = []
+    #: R code that makes glmnet return the candidate's numbers, where there is such a call.
+    glmnet_call: str = ""
     #: One sentence on any verdict but match.
     message: str = ""
     #: For an error, the candidate's traceback and the end of what it printed, where there are any.
@@ -128,7 +132,7 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     #: The terms that differ most. Left empty for a match unless detail was asked for.
     paths: list[TermPath] = []
     notes: list[str] = []
-    #: For a mismatch, every account that this case alone allows. `causes` is chosen from them.
+    #: For a mismatch, the explanations that this case alone allows. `causes` is chosen from them.
     diagnosis: Diagnosis | None = None
 
     @property

@@ -3,13 +3,20 @@
 import numpy as np
 
 from parity.candidates.answer import Answer
-from parity.compare.distance import coefficient_units
+from parity.compare.distance import coefficient_units, differences
 from parity.compare.solution import Solution
 from parity.data.estimates import Estimates
+from parity.model.arrays import Array
 from parity.model.problem import Problem
 
 #: Rounding that could hide a larger difference than this, free of units, confirms nothing.
 COARSEST = 0.05
+#: Even an unrounded number is known to no more than this.
+_FLOOR = 1e-10
+
+
+def as_solution(lambdas: Array, table: Array) -> Solution:
+    return Solution(lambdas, table[..., 0], table[..., 1:])
 
 
 def as_written(problem: Problem, estimates: Estimates, target: Solution) -> Solution:
@@ -22,9 +29,7 @@ def nearest(problem: Problem, estimates: Estimates, target: Solution) -> Solutio
     return _toward(problem, estimates, target, estimates.slack)
 
 
-def _toward(
-    problem: Problem, estimates: Estimates, target: Solution, slack: np.ndarray
-) -> Solution:
+def _toward(problem: Problem, estimates: Estimates, target: Solution, slack: Array) -> Solution:
     """`target` may lack the last lambdas, where the values stay as they are."""
     table, shared = estimates.values.copy(), slice(len(target))
     low, high = table[shared] - slack[shared], table[shared] + slack[shared]
@@ -35,15 +40,39 @@ def _toward(
         level += np.where(np.isfinite(shift), shift / 2, 0)
     if problem.intercept:
         table[shared, :, 0] = np.clip(level, low[..., 0], high[..., 0])
-    return Solution(estimates.lambdas, table[..., 0], table[..., 1:])
+    return as_solution(estimates.lambdas, table)
 
 
-def precision(problem: Problem, estimates: Estimates) -> tuple[float, float]:
-    """The most that rounding can hide in a slope, and in η at the mean of x, free of units."""
+def excess(problem: Problem, estimates: Estimates, target: Solution) -> float:
+    """How far `target` is outside the estimates' intervals, free of units."""
+    if len(target) != len(estimates.values):
+        return np.inf
+    return float(differences(problem, nearest(problem, estimates, target), target).max())
+
+
+def between(problem: Problem, estimates: Estimates, high: Solution, low: Solution) -> Array:
+    """The lambda at which the line through two fits passes best through each fit's intervals."""
+    room = estimates.slack.copy()
+    room[..., 1:] += _FLOOR / coefficient_units(problem)
+    room[..., 0] += np.inf if problem.family.coupled else _FLOOR * problem.family.eta_unit
+    room, values = (table.reshape(len(low), -1) for table in (room, estimates.values))
+    along, rest = (high.table() - low.table()) / room, (values - low.table()) / room
+    with np.errstate(all="ignore"):
+        ends = np.sort([(rest - 1) / along, (rest + 1) / along], axis=0)
+        first, last = np.where(along != 0, ends, [[[-np.inf]], [[np.inf]]])
+        first, last = first.max(axis=1), last.min(axis=1)
+        least_squares = (along * rest).sum(axis=1) / np.square(along).sum(axis=1)
+        t = np.where(first <= last, (first + last) / 2, least_squares)
+    return low.lambdas + np.nan_to_num(t, nan=0.5, posinf=0.5, neginf=0.5) * (
+        high.lambdas - low.lambdas
+    )
+
+
+def precision(problem: Problem, estimates: Estimates) -> float:
+    """The most that rounding can hide in any one number, free of units."""
     slack = estimates.slack[..., 1:] * (problem.penalty.lower < problem.penalty.upper)
-    level = estimates.slack[..., 0] + slack @ np.abs(problem.centre) * problem.intercept
-    slopes = slack * coefficient_units(problem)
-    return float(slopes.max()), float(np.max(level / problem.family.eta_unit))
+    level = np.nan_to_num(estimates.slack[..., 0], posinf=0) / problem.family.eta_unit
+    return float(max((slack * coefficient_units(problem)).max(), level.max() * problem.intercept))
 
 
 def to_answer(problem: Problem, solution: Solution) -> Answer:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parity.candidates.answer import Answer, CandidateError
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array, Index, Mask
 from parity.model.certificate import Certificate, certify
 from parity.model.problem import INTERCEPT, Problem
 
@@ -19,7 +19,7 @@ class Solution:
     def __len__(self) -> int:
         return len(self.lambdas)
 
-    def __getitem__(self, points: slice | Mask) -> "Solution":
+    def __getitem__(self, points: slice | Mask | Index) -> "Solution":
         return Solution(self.lambdas[points], self.intercepts[points], self.coefs[points])
 
     def replaced(self, where: Mask, points: "Solution") -> "Solution":

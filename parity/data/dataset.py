@@ -36,6 +36,8 @@ class Dataset:
     roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: The formula that was given for a table, if one was.
     formula: Formula | None = None
+    #: Each row's fold, where a column holds them.
+    foldid: Any = None
 
     @classmethod
     def from_arrays(cls, x: Any, y: Any, name: str = "data", **options: Any) -> Dataset:
@@ -89,6 +91,7 @@ def read_dataset(
     ordered: Names = (),
     formula: str | None = None,
     coded: bool = True,
+    foldid: str | None = None,
 ) -> Dataset:
     """Read a table and code it. The predictors are the terms of `formula`, or `columns`, or all the
     columns that have no other role. There are none unless `coded`."""
@@ -99,6 +102,7 @@ def read_dataset(
     else:
         name, frame = "data", with_text_names(data)
     given = {"response": response, "weights": weights, "offset": offset, "strata": strata}
+    given["foldid"] = foldid
     roles = {role: find_columns(frame, role, names) for role, names in given.items()}
     dropped, terms = find_columns(frame, "drop", drop), None
     if formula is not None:
@@ -141,7 +145,11 @@ def read_dataset(
         y = formula_response(terms, frame, family, declared, orders)
     else:
         y = read_response(frame[list(roles["response"])], family, declared, orders)
-    return Dataset(name, coding.apply(frame), y, coding, options, roles, terms)
+    folds = None
+    for column in roles["foldid"]:
+        require_complete(frame[column])
+        folds = frame[column].factorize(sort=True)[0]
+    return Dataset(name, coding.apply(frame), y, coding, options, roles, terms, folds)
 
 
 def find_columns(frame: pd.DataFrame, role: str, names: Names) -> tuple[str, ...]:

@@ -1,15 +1,19 @@
-"""Coefficients as people paste them: a table with a row for each estimate, or a printed matrix."""
+"""Coefficients as people paste them: a table with a row for each estimate, a printed matrix, or
+bare numbers."""
 
 import csv
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
+from typing import TypeVar
 
 from parity.data.coef_file import unescape
+from parity.data.unnamed import NUMBER, lists_in
 from parity.errors import InputError
+from parity.model.problem import INTERCEPT
 
 MAX_BYTES = 100_000_000
 
@@ -20,16 +24,20 @@ _ROLES = {
     "output": ("class", "response"),
 }
 _ROLE_OF = {word: role for role, words in _ROLES.items() for word in words}
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _NO_NUMBER = re.compile(r"NA|[-+]?(?:nan|inf)", re.IGNORECASE)
 #: What knitr and reprex put before each line of R's output.
 _PREFIX = re.compile(r"^(?:##|#>) ?")
 #: Rules, column types, prompts and footers.
 _DECORATION = re.compile(r"[-+=:|\s]*$|```|\s*(?:<\w+>\s*)+$|[#>] |\[\d+ rows|\s*\[\[ suppressing")
+#: The footers of pandas and nnet.
+_FOOTER = re.compile(r"(?:Name: .*, )?dtype: \w+$|(?:Residual Deviance|AIC): ")
+#: R's label of a row that has no name, and the space that a tibble leaves in an exponent.
+_ROW, _GAP = re.compile(r"^ *\[(\d+),\]"), re.compile(r"(?<=\de[-+]) (?=\d)")
 _CUT_SHORT = re.compile(r"\d more rows?\b|^\s*\.\.\.?\s+\.\.\.|omitted \d+ rows|suppressing \d+ ro")
 
 #: A line's number, counted from 1, and its cells.
 Row = tuple[int, list[str]]
+_Parsed = TypeVar("_Parsed")
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,16 @@ class Pasted:
     entries: list[Entry]
     #: True for broom's tidy(), which leaves out the zeros.
     omits_zeros: bool = False
+    #: In place of entries: lists of numbers that have no names.
+    unnamed: list[list[str]] = field(default_factory=list)
 
 
 def read_pasted(path: Path) -> Pasted:
+    return read_with(parse_pasted, path)
+
+
+def read_with(parse: Callable[[str], _Parsed], path: Path) -> _Parsed:
+    """Parse a small text file, or a workbook or Parquet table as CSV."""
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -61,8 +76,8 @@ def read_pasted(path: Path) -> Pasted:
         if content.startswith((b"PAR1", b"PK\x03\x04")):
             from parity.data.tables import read_table
 
-            return parse_pasted(read_table(path).to_csv(index=False))
-        return parse_pasted(content.decode("utf-8-sig"))
+            return parse(read_table(path).to_csv(index=False))
+        return parse(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(f"cannot read {path}: it is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
@@ -72,7 +87,10 @@ def read_pasted(path: Path) -> Pasted:
 
 
 def parse_pasted(text: str) -> Pasted:
-    rows, spaced = _rows(text)
+    lines = _lines(text)
+    if not _is_indexed(lines) and (lists := lists_in("\n".join(line for _, line in lines))):
+        return Pasted([], unnamed=lists)
+    rows, spaced = split(text)
     for i, (_, cells) in enumerate(rows):
         roles = [_ROLE_OF.get(cell.casefold()) for cell in cells]
         if "estimate" in roles and not any(map(_is_number, cells)):
@@ -85,15 +103,32 @@ def parse_pasted(text: str) -> Pasted:
     return found
 
 
-def _rows(text: str) -> tuple[list[Row], bool]:
-    """The lines that matter, split into cells, and whether mere spaces separate those."""
+def _lines(text: str) -> list[tuple[int, str]]:
+    """The lines that matter, with their numbers."""
     lines = []
     for number, raw in enumerate(text.splitlines(), 1):
-        line = _PREFIX.sub("", raw)
+        line = _GAP.sub("", _PREFIX.sub("", raw))
         if _CUT_SHORT.search(line):
             raise InputError(f"line {number} shows that the printing was cut short; print it all")
-        if line.strip(",; \t") and not _DECORATION.match(line):
+        if line.strip(",; \t") and not (_DECORATION.match(line) or _FOOTER.match(line)):
             lines.append((number, line))
+    return lines
+
+
+def _is_indexed(lines: Sequence[tuple[int, str]]) -> bool:
+    """Whether the lines are numbered, as pandas and R number rows, perhaps under a heading."""
+    cells = [re.split(r"[\s,;]+", line.strip()) for _, line in lines]
+    firsts = [row[0] for row in cells if len(row) > 1]
+    runs = (
+        [str(i + start) for i in range(len(firsts) - skip)] for start in (0, 1) for skip in (0, 1)
+    )
+    return any(len(run) > 1 and firsts[-len(run) :] == run for run in runs)
+
+
+def split(text: str) -> tuple[list[Row], bool]:
+    """The lines that matter, split into cells, and whether mere spaces separate those."""
+    lines = [(number, _ROW.sub(r"[\1]", line)) for number, line in _lines(text)]
+    lines = [(number, re.sub(r"\[,(\d+)\]", r"[\1]", line)) for number, line in lines]
     separator = next((s for s in "\t;|," if 2 * sum(s in t for _, t in lines) > len(lines)), " ")
     rows = []
     for number, line in lines:
@@ -112,21 +147,21 @@ def _rows(text: str) -> tuple[list[Row], bool]:
 def _plain(cell: str) -> str:
     """A number with ASCII's minus and a decimal point; any other cell as it is."""
     number = cell.replace("−", "-").replace(",", ".")
-    return number if _NUMBER.fullmatch(number) else cell
+    return number if NUMBER.fullmatch(number) else cell
 
 
 def _is_number(cell: str) -> bool:
-    return cell == "." or bool(_NUMBER.fullmatch(cell) or _NO_NUMBER.fullmatch(cell))
+    return cell == "." or bool(NUMBER.fullmatch(cell) or _NO_NUMBER.fullmatch(cell))
 
 
-def _number(line: int, what: str, cell: str) -> str:
-    if not (_NUMBER.fullmatch(cell) and math.isfinite(float(cell))):
+def finite_number(line: int, what: str, cell: str) -> str:
+    if not (NUMBER.fullmatch(cell) and math.isfinite(float(cell))):
         raise InputError(f"line {line}: {what} is {cell[:40]!r}, which is not a finite number")
     return cell
 
 
 def _estimate(line: int, term: str, cell: str) -> str:
-    return cell if cell == "." else _number(line, f"the estimate of {term[:100]!r}", cell)
+    return cell if cell == "." else finite_number(line, f"the estimate of {term[:100]!r}", cell)
 
 
 def _table(roles: list[str | None], rows: Sequence[Row], spaced: bool) -> Iterator[Entry]:
@@ -144,7 +179,7 @@ def _table(roles: list[str | None], rows: Sequence[Row], spaced: bool) -> Iterat
         named = dict(zip(roles, cells, strict=False))
         if len(cells) > len(roles) or any(role not in named for role in roles if role):
             raise InputError(f"line {line} has {len(cells)} cells, and the header {len(roles)}")
-        lam = float(_number(line, "lambda", named["lambda"])) if "lambda" in named else None
+        lam = float(finite_number(line, "lambda", named["lambda"])) if "lambda" in named else None
         term, output = unescape(named["term"]), named.get("output")
         estimate = _estimate(line, term, named["estimate"])
         yield Entry(line, term, estimate, lam, output and unescape(output))
@@ -153,14 +188,15 @@ def _table(roles: list[str | None], rows: Sequence[Row], spaced: bool) -> Iterat
 def _matrices(rows: Sequence[Row], spaced: bool) -> Iterator[Entry]:
     """Labelled numbers. R wraps a wide matrix into blocks, and heads each class's with $name."""
     output, first, start, width = None, None, 0, 0
+    first_line = next((line for line, cells in rows if _is_number(cells[-1])), 0)
     for above, block in _blocks(rows):
         for cells in above:
             if cells[0].startswith("$"):
                 output, first, start = " ".join(cells)[1:].strip("`"), None, 0
         heading = above[-1] if above else []
-        if all(_is_number(cell) for cell in block[0][1] if cell):
+        if all(_is_number(cell) for cell in block[0][1] if cell) and not _is_numbered(block):
             if len(block) == 1:
-                yield from _across(block[0], heading, output)
+                yield from _across(block[0], heading, output, first_line)
                 continue
             heading = block.pop(0)[1]
         count = _width(block, spaced)
@@ -173,6 +209,16 @@ def _matrices(rows: Sequence[Row], spaced: bool) -> Iterator[Entry]:
                 yield Entry(
                     line, term, _estimate(line, term, cell), _lambda_in(name), output, j, name
                 )
+
+
+def _is_numbered(block: Sequence[Row]) -> bool:
+    """Whether a block's first line is a row like the others, and not a heading of numbers."""
+    return (
+        len(block) > 1
+        and len(block[0][1]) == len(block[1][1]) > 1
+        and all(block[0][1])
+        and _is_number(block[1][1][0])
+    )
 
 
 def _blocks(rows: Sequence[Row]) -> Iterator[tuple[list[list[str]], list[Row]]]:
@@ -205,8 +251,10 @@ def _width(block: Sequence[Row], spaced: bool) -> int:
     return width
 
 
-def _across(row: Row, names: list[str], output: str | None) -> Iterator[Entry]:
+def _across(row: Row, names: list[str], output: str | None, first_line: int) -> Iterator[Entry]:
     line, cells = row
+    if len(cells) == len(names) + 1 > 1 and line == first_line:  # lm.ridge's has no name
+        names = [INTERCEPT, *names]
     if len(cells) != len(names):
         raise InputError(f"line {line} has {len(cells)} numbers under {len(names)} names")
     for name, cell in zip(names, cells, strict=True):
@@ -216,4 +264,4 @@ def _across(row: Row, names: list[str], output: str | None) -> Iterator[Entry]:
 def _lambda_in(heading: str) -> float | None:
     """The lambda in a heading such as s=0.1."""
     name, _, value = heading.partition("=")
-    return float(value) if name in ("s", "lambda") and _NUMBER.fullmatch(value) else None
+    return float(value) if name in ("s", "lambda") and NUMBER.fullmatch(value) else None

@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -15,6 +17,8 @@ from parity.model.problem import INTERCEPT
 _INTERCEPTS = ("intercept", "xintercept", "const", "constant", "cons", "bias", "a0", "b0")
 #: A ColumnTransformer's prefix, factor( or C( around a variable, patsy's [T., and a level's .0
 _WRAPPING = re.compile(r"^\w+?__|^(?:as\.factor|factor|C)\(|\[T\.|\.0(?=\]?$)")
+#: A name that is only a position, such as 0, x1, V2 or x[, 3].
+_POSITION = re.compile(r"(?:[xXvV]_?|feature_?|\[)?(\d{1,9})\]?")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,16 @@ class Term:
 
     def __str__(self) -> str:
         return self.variable + self.level
+
+
+class _Unknown(InputError):
+    """Its message is worked out only if it is shown, since that is slow among many terms."""
+
+    def __str__(self) -> str:
+        name, names = self.args[0][:100], self.args[1]
+        close = get_close_matches(name, names, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"they are {', '.join(names[:12])}"
+        return f"{name!r} is not one of the data's terms; {hint}"
 
 
 class TermNames:
@@ -42,6 +56,42 @@ class TermNames:
                 for spelling in [*spellings, *[variable] * (level == "TRUE")]:
                     self._loose[_key(spelling)].add(term)
 
+    def knows(self, name: str) -> bool:
+        with suppress(InputError):
+            return bool(self.find(name))
+        return False
+
+    def learn(self, names: Iterable[str]) -> None:
+        """Take in unknown names that make sense together: positions, or the terms behind a prefix,
+        as lm(y ~ x) puts the matrix's name before each."""
+        every = list(dict.fromkeys(names))
+        if not (unknown := [name for name in every if not self.knows(name)]):
+            return
+        places = [int(found[1]) for name in unknown if (found := _POSITION.fullmatch(name))]
+        columns, count = self.in_order(), len(unknown)
+        if sorted(places) in (list(range(count)), list(range(1, count + 1))):
+            if count == len(every) == len(columns) + 1:
+                columns = [Term(INTERCEPT), *columns]
+            if count == len(columns):
+                first = min(places)
+                self._exact |= {n: columns[i - first] for n, i in zip(unknown, places, strict=True)}
+                return
+        if count == len(columns) == 1 and _key(unknown[0]) == "x":
+            self._exact[unknown[0]] = columns[0]
+        for length in range(1, min(len(unknown[0]), 100)):
+            prefix = unknown[0][:length]
+            shared = (name.startswith(prefix) and self.knows(name[length:]) for name in unknown)
+            if (count > 1 or _key(prefix) == "x") and all(shared):
+                self._exact |= {name: self.find(name[length:]) for name in unknown}
+                return
+
+    def in_order(self) -> list[Term]:
+        """The columns of x."""
+        coding = self._dataset.coding
+        first = 0 if coding.one_hot else 1
+        levels = {name: own[first:] for name, own in coding.levels.items()}
+        return [Term(name, level) for name in coding.variables for level in levels.get(name, [""])]
+
     def find(self, name: str) -> Term:
         """The term with this name, or else with a name that differs only in spelling."""
         if name in self._exact:
@@ -54,10 +104,14 @@ class TermNames:
                 return next(iter(found))
             if key in _INTERCEPTS:
                 return Term(INTERCEPT)
-        names = self._dataset.names
-        close = get_close_matches(name[:100], names, n=1)
-        hint = f"did you mean {close[0]!r}?" if close else f"they are {', '.join(names[:12])}"
-        raise InputError(f"{name[:100]!r} is not one of the data's terms; {hint}")
+        if name.endswith(("…", "~")):  # as a tibble shortens it
+            stem = _key(name)
+            found = {
+                term for key, own in self._loose.items() if key.startswith(stem) for term in own
+            }
+            if len(found) == 1:
+                return found.pop()
+        raise _Unknown(name, self._dataset.names)
 
     def _indicator(self, key: str) -> set[Term]:
         """A column of 0s and 1s, which the other side took for a logical or a factor."""

@@ -74,7 +74,7 @@ def _finding(report: Results, finding: Finding, failing: int) -> str:
     total = len(finding.cases)
     since = f", {failing:,} new or worse" if report.baseline else ""
     parts = [f"- **What:** {prose(finding.title)}"] + [
-        f"- **{heading}:** {code(text, 600) if name == 'objective' else prose(text)}"
+        f"- **{heading}:** {code(text, 1500) if name == 'glmnet_call' else prose(text)}"
         for name, heading in wording.FINDING_PARTS.items()
         if (text := getattr(finding, name))
     ]

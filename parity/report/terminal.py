@@ -18,12 +18,14 @@ _ROWS, _ROWS_IF_FAILING = 16, 6
 def plain_text(report: Results, verbose: bool = False) -> str:
     """The last line is the verdict."""
     findings = [finding for finding, _ in wording.ranked_findings(report)]
+    shown = findings[: 2 * _SHOWN if len(report.cases) == 1 else _SHOWN]
     sections: list[Sequence[str]] = [
         [f"{report.run.impl} {wording.standard(report)}"],
         list(_table(report)),
         [line for text in wording.convergence(report) for line in wrap(text, 100)],
-        *(list(finding_lines(report, finding)) for finding in findings[:_SHOWN]),
-        _more(len(findings), "finding"),
+        *(list(finding_lines(report, finding, verbose)) for finding in shown),
+        _more(len(findings), "finding") if len(shown) < len(findings) else [],
+        list(_remedies(report, shown)),
         list(_failures(report)),
         list(_changes(report)),
         list(_notes(report)),
@@ -73,17 +75,30 @@ def _marked(cell: Cell | None) -> str:
     return f"{cell.text:>10}{'!' if cell.differs else ' '}" if cell else f"{'-':>10} "
 
 
-def finding_lines(report: Results, finding: Finding) -> Iterator[str]:
-    cases = count(len(finding.cases), "case")
-    yield f"{wording.label(finding)} ({cases}): {one_line(finding.title, 600)}"
+def finding_lines(report: Results, finding: Finding, verbose: bool = False) -> Iterator[str]:
+    cases = f" ({count(len(finding.cases), 'case')})" * (len(report.cases) > 1)
+    yield f"{wording.label(finding)}{cases}: {one_line(finding.title, 600)}"
     for name in wording.FINDING_PARTS:
-        if text := getattr(finding, name):
+        folded = name in wording.OF_THE_EXAMPLE or (name == "objective" and not verbose)
+        if not folded and (text := getattr(finding, name)):
             yield f"  {name:10}{one_line(text, 600)}"
     if len(report.cases) > 1:
         yield f"  {'smallest':10}{finding.example}"
     if entry := wording.known_entry(report, finding):
         yield f"  {'to accept':10}add to pyproject.toml:"
         yield from (f"{'':12}{line}" for line in entry.split("\n"))
+
+
+def _remedies(report: Results, findings: Sequence[Finding]) -> Iterator[str]:
+    """What holds for a case as a whole, which is shown where the run has only that one."""
+    if len(report.cases) > 1 or not (found := next((f for f in findings if not f.probable), None)):
+        return
+    if found.convention:
+        yield f"{one_line(found.convention[0].upper() + found.convention[1:], 600)}."
+    if found.glmnet_call:
+        yield from ("For your numbers from glmnet, in R:", f"  {found.glmnet_call}")
+    if found.setting:
+        yield from ("For glmnet's numbers from your side:", f"  {one_line(found.setting, 600)}")
 
 
 def _failures(report: Results) -> Iterator[str]:

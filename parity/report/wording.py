@@ -13,11 +13,16 @@ from parity.report.text import count, one_line, size
 #: The texts of a Finding that follow its title, with their headings.
 FINDING_PARTS = {
     "pattern": "Where",
-    "objective": "It minimises",
+    "fix": "Fix",
     "evidence": "Evidence",
     "trust": "Trust",
-    "fix": "Fix",
+    "convention": "Package",
+    "glmnet_call": "Your numbers, from R",
+    "setting": "glmnet's numbers",
+    "objective": "It minimises",
 }
+#: Those that are of the example as a whole, which several findings may share.
+OF_THE_EXAMPLE = ("convention", "glmnet_call", "setting")
 _NOT_IN_CORE = (
     "core has only Gaussian fits at given lambdas, on small data. Other suites cover your defaults "
     "and refusals (contract), glmnet's lambda sequence (path), weights and limits (options), "
@@ -75,17 +80,19 @@ def known_entry(report: Results, finding: Finding) -> str:
 
 
 def label(finding: Finding) -> str:
+    if finding.probable:
+        return f"probably {', '.join(finding.probable)}"
     return ", ".join(finding.causes) or finding.verdict
 
 
 def ranked_findings(report: Results) -> list[tuple[Finding, int]]:
-    """Each finding with the number of its cases that fail the run, most first.
+    """Each finding with the number of its cases that fail the run: real faults first, most first.
 
     A large finding that the baseline accepts must not hide a small new one.
     """
     failing = {case.id for case in report.failures}
     counted = [(found, len(failing.intersection(found.cases))) for found in report.findings]
-    return sorted(counted, key=lambda pair: -pair[1])
+    return sorted(counted, key=lambda pair: (not pair[1], pair[0].is_minor, -pair[1]))
 
 
 def describe(case: CaseResult) -> str:

@@ -28,7 +28,7 @@ def check(
     - `x=` and `y=`, as for `parity.fit`.
 
     On your own data, any option of `parity.fit` may follow; `alpha`, `lambdas` and `standardize`
-    are swept unless given.
+    are swept unless given. With `foldid` or `nfolds`, cross-validation is compared too.
 
     How to check it: `impl` (a function, or a name as for --impl), `python`, `timeout`, `tolerance`,
     `precision`, `oracle`, `oracle_timeout`, `glmnet`, `jobs`, `baseline`, `known`, `k` and `shard`.
@@ -57,6 +57,8 @@ def own_dataset(options: dict[str, Any]) -> Dataset | None:
     """The user's data, if `options` name any. The options that do are taken out."""
     if "data" in options:
         table = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
+        if isinstance(options.get("foldid"), str):
+            table["foldid"] = options.pop("foldid")
         return read_dataset(options.pop("data"), table.pop("response", None), **table)
     if "x" in options and ("y" in options or "formula" in options):
         given = {name: options.pop(name) for name in _DATA_OPTIONS if name in options}

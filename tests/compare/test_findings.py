@@ -48,8 +48,8 @@ def test_each_cause_is_one_finding_with_its_pattern_and_constant(naive):
     ridge, scale = naive.findings
     assert (ridge.causes, ridge.pattern) == (["ridge-scale"], "only when alpha < 1")
     assert (scale.causes, scale.pattern) == (["column-scale"], "only when standardize is on")
-    assert "s_y" in ridge.title and "14.6275" in ridge.title and "α/k" in ridge.fix
-    assert "reproduces the candidate to" in ridge.evidence and "cannot tell" not in ridge.evidence
+    assert "scale of y" in ridge.title and "14.6275" in ridge.title and "s_y" in ridge.objective
+    assert "reproduces your numbers to" in ridge.evidence and "cannot tell" not in ridge.evidence
 
 
 def test_each_case_has_just_the_causes_that_act_in_it(naive):
@@ -79,7 +79,7 @@ def test_merged_shards_settle_what_one_shard_cannot():
 
 
 def test_a_crash_in_the_diagnosis_changes_no_verdict(naive, monkeypatch):
-    monkeypatch.setattr(diagnose, "screens", lambda *_: 1 / 0)
+    monkeypatch.setattr(diagnose, "Search", lambda *_: 1 / 0)
     report = parity.check(impl=candidate(NO_SCALING, TEXTBOOK_RIDGE), k=CANDY)
     assert report.summary == naive.summary
     assert [finding.causes for finding in report.findings] == [["unexplained"]]

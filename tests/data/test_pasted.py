@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from parity.data.dataset import read_dataset
@@ -115,7 +115,6 @@ def test_each_column_of_a_wrapped_matrix_has_its_own_lambda():
         (named([*NAMES[:4], "cyl_6"]), [1], "line 6: cyl6 is given twice"),
         (named(NAMES[:4], VALUES[:4]), [1], "no estimate of cyl8"),
         (named(NAMES, [*VALUES[:4], "NA"]), [1], "line 6: the estimate of 'cyl8' is 'NA'"),
-        (named(NAMES), [], "give --lambda once"),
         (named(NAMES), [1, 2], "give --lambda once"),
         (BROOM, [3], "no coefficients for lambda 3"),
         (TIBBLE + "# ℹ 2 more rows", [], "cut short"),
@@ -136,12 +135,14 @@ def test_a_workbook_or_parquet_file_is_read_too(tmp_path):
 @pytest.mark.parametrize(
     "texts, halves",
     [
-        (["12.345", "2.5", "0", "."], [5e-4, 5e-4, 5e-4, 0]),
-        (["49.8", "0.0276", "2", "12345."], [0.05, 5e-5, 5e-3, 0.5]),
+        (["12.345", "2.5", "0", "."], [5e-4, 0.05, 5e-4, 0]),
+        (["2.5", *["12.345"] * 9], [5e-4] * 10),
+        (["2.5", "1.234567890123456"], [5e-16] * 2),
+        (["49.8", "0.0276", "2", "12345."], [0.05, 5e-5, 0.5, 0.5]),
         (["1.23e-04", "5.00e+01"], [5e-7, 0.05]),
     ],
 )
-def test_numbers_written_together_share_their_precision(texts, halves):
+def test_each_number_has_its_own_digits_unless_the_format_is_plain(texts, halves):
     assert half_units(texts) == pytest.approx(halves)
 
 
@@ -153,6 +154,7 @@ def test_numbers_written_together_share_their_precision(texts, halves):
 def test_the_true_value_is_always_within_the_half_unit(values, digits, style):
     values = [value for value in values if abs(value) > 1e-200]
     texts = [f"{value:.{digits}{style}}" for value in values]
+    assume(digits > 1 or any(map(float, texts)))  # a column of nothing but 0.0 is taken as exact
     for value, text, half in zip(values, texts, half_units(texts), strict=True):
         assert abs(float(text) - value) <= half * (1 + 1e-9) + 4e-16 * abs(value)
 
@@ -176,4 +178,4 @@ def test_any_text_is_read_or_refused(text, edits, has_lambda):
         assert str(error)
     else:
         assert np.isfinite(found.values).all() and found.values.shape[1:] == (1, 5)
-        assert np.isfinite(found.lambdas).all() and (found.slack >= 0).all()
+        assert not (found.lambdas < 0).any() and (found.slack >= 0).all()

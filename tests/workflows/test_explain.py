@@ -67,7 +67,7 @@ def test_the_tidymodels_ridge_at_0_is_glmnet_at_its_last_lambda():
     report = parity.explain(
         RIDGE_0, x=(x - x.mean()) / x.std(), y=train.winpercent, alpha=0, lambdas=0
     )
-    assert not report and causes(report) == ["convergence", "lambda-lookup"]
+    assert not report and causes(report) == ["lambda-lookup", "convergence"]
     assert "glmnet's answer at the path's last lambda, 0.9764, and not at 0" in str(report)
 
 
@@ -100,7 +100,7 @@ def test_a_printed_multinomial_fit_passes(cli, rscript):
 def test_rounded_numbers_pass_only_where_glmnet_rounds_to_them():
     right = fitted().round(3)
     report = parity.explain(right, lambdas=1, **CANDY)
-    assert report and "this verdict holds to 1.9e-03" in str(report)
+    assert report and "this holds to a scaled difference of 1.9e-03" in str(report)
     right["chocolateTRUE"] += 0.002
     assert not parity.explain(right.round(3), lambdas=1, **CANDY)
 
@@ -131,10 +131,10 @@ def test_the_names_show_another_coding(coding):
     assert causes(report) == ["factor-coding"]
 
 
-def test_slopes_without_an_intercept_can_fail_but_never_pass():
+def test_slopes_without_an_intercept_are_judged_alone():
     assert causes(parity.explain(fitted(at=2)[1:], lambdas=1, **CANDY)) == ["lambda-scale"]
-    with pytest.raises(parity.InputError, match="no intercept"):
-        parity.explain(fitted()[1:], lambdas=1, **CANDY)
+    report = parity.explain(fitted()[1:], lambdas=1, **CANDY)
+    assert report and "only the slopes were compared" in str(report)
 
 
 def test_bad_input_exits_with_2_and_loses_nothing(cli):

@@ -1,5 +1,5 @@
 """Why a candidate differs from glmnet.
 
-`search.diagnose` explains one case alone, and `choice.choose` weighs the cases of a run together.
-Each cause is a module listed in `catalogue`.
+`diagnose.diagnose` explains one case alone, and `choice.choose` says which causes are confirmed.
+Each cause is a module of `kinds`, written to `interface` and listed in `catalogue`.
 """

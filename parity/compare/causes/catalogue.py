@@ -1,36 +1,52 @@
-"""The causes. A module has `Form` constants, and `twists` or `replays` that try them on a case."""
+"""The causes. This is the one place that names them."""
 
-from parity.compare.causes import (
+from parity.compare.causes.kinds import (
     class_coding,
     coefficient_scale,
     column_order,
     column_scale,
     convergence,
+    cross_validation,
     factor_coding,
     ignored_option,
     intercept,
     lambda_lookup,
-    multipliers,
+    lambda_scale,
+    mixing,
     penalty_factor,
+    prediction,
+    probability_clamp,
+    ridge_scale,
+    summaries,
     weights,
 )
-from parity.compare.causes.twists import Form
 
-#: Recasts are applied in this order, so those that change the columns come last.
+#: Changes and amendments are applied in this order: those that alter the columns late, and
+#: convergence, which is what remains, last.
 CAUSES = (
-    weights,
-    ignored_option,
-    class_coding,
-    column_scale,
-    coefficient_scale,
-    penalty_factor,
-    lambda_lookup,
-    column_order,
-    factor_coding,
-    intercept,
-    convergence,
+    weights.CAUSE,
+    ignored_option.CAUSE,
+    column_order.CAUSE,
+    class_coding.CAUSE,
+    column_scale.CAUSE,
+    coefficient_scale.CAUSE,
+    lambda_scale.CAUSE,
+    ridge_scale.CAUSE,
+    mixing.CAUSE,
+    penalty_factor.CAUSE,
+    lambda_lookup.CAUSE,
+    factor_coding.CAUSE,
+    intercept.CAUSE,
+    probability_clamp.CAUSE,
+    prediction.CAUSE,
+    summaries.DF,
+    summaries.DEV_RATIO,
+    cross_validation.CAUSE,
+    convergence.CAUSE,
 )
 
-FORMS = {form.key: form for form in multipliers.FORMS} | {
-    form.key: form for cause in CAUSES for form in vars(cause).values() if isinstance(form, Form)
-}
+FORMS = {form.key: form for cause in CAUSES for form in cause.forms}
+MULTIPLIERS = [multiplier for cause in CAUSES for multiplier in cause.multipliers]
+TRUST = {form.key: form.trust or cause.trust for cause in CAUSES for form in cause.forms}
+#: The causes that are listed after all others, since they are a want of precision and no bug.
+MINOR = frozenset(form.cause for form in convergence.CAUSE.forms)

@@ -1,228 +1,153 @@
 """Diagnosing one case alone, so that no result depends on how a run is divided."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import structs
 
-from parity.compare.causes import free_fits, ignored_option, intercept, lambda_lookup
-from parity.compare.causes.catalogue import CAUSES
-from parity.compare.causes.confirm import Account, confirm
-from parity.compare.causes.explanation import Diagnosis, Explanation
-from parity.compare.causes.refit import refit
-from parity.compare.causes.screen import MARGIN, NEGLIGIBLE, Screen, screens
-from parity.compare.causes.twists import Form, Hints, Suspect
+from parity.compare.causes import clues, quantities, r_call
+from parity.compare.causes.candidate_fit import CandidateFit, Hints
+from parity.compare.causes.catalogue import CAUSES, FORMS, MULTIPLIERS
+from parity.compare.causes.curve import Curve
+from parity.compare.causes.explanation import Diagnosis, Explanation, Strengths
+from parity.compare.causes.interface import FITTED, FREE, Trial
+from parity.compare.causes.measure import FLOOR, Baseline
+from parity.compare.causes.search import REACH, Search
+from parity.compare.causes.setting import setting
 from parity.compare.comparison import Comparison, Judgement
 from parity.compare.distance import differences
-from parity.errors import ParityError
+from parity.compare.result import storable
 
-#: Attempts to finish before every combination is scored, and refits in each.
-_MOST_ATTEMPTS, _MOST_REFITS = 3, 8
-#: So many equations on so many columns and lambdas leave no room for a second exact account.
-_DECISIVE = (8, 3, 3)
+#: The KKT residual that glmnet itself leaves at its default convergence. A fit that is no looser
+#: than this reproduces a refit without any further sign of an unfinished solver.
+USUAL_LOOSENESS = 1e-3
+_MOST_STORED = 10
 
 
 def diagnose(c: Comparison, judgement: Judgement, hints: Hints | None = None) -> Diagnosis:
-    """Every minimal account of a mismatch that a refit bears out. It never raises."""
+    """The explanations of a mismatch that are within reach of the best. It never raises."""
     try:
         with np.errstate(all="ignore"):
-            optimum = refit(c.problem, c.ours.lambdas)
-            hints = hints or Hints()
-            suspect = Suspect(c.problem, c.ours, optimum, c.tolerance + hints.slope_rounding, hints)
-            return _diagnose(suspect, c, judgement)
+            warned = any("converge" in note.casefold() for note in c.answer.notes)
+            asked = c.problem.options.lambdas
+            expected = c.theirs.lambdas if asked is None else asked
+            fit = CandidateFit(c.problem, c.ours, c.tolerance, hints or Hints(), warned, expected)
+            if fit.hints.slack:
+                return Diagnosis(of_coefficients(fit), clues.clue(fit))
+            return _diagnose(fit, c, judgement)
     except Exception as error:  # a verdict must never be lost to its commentary
         return Diagnosis(clue=f"the diagnosis stopped: {error}")
 
 
-def _diagnose(suspect: Suspect, c: Comparison, judgement: Judgement) -> Diagnosis:
-    term, size = judgement.worst.term if judgement.worst else "", judgement.max_diff or 0
-    path = _path_form(c, term)
-    if suspect.distance <= c.tolerance or (path and c.our_scores.kkt.max() <= c.tolerance / 1e3):
-        if path:
-            return Diagnosis([Explanation((path.key,), suspect.distance, 1)])
-        return Diagnosis(clue=f"the coefficients are optimal, and {term or 'glmnet'} differs")
-    found = _explanations(suspect)
-    if any("converge" in note.casefold() for note in c.answer.notes):
-        found = [replace(e, loose="warned") if e.loose == "small" else e for e in found]
-    if not any(e.loose is None and e.spare > 2 for e in found):
-        found = _from_glmnet(suspect) or found
-    if path and term == "lambda" and size > 0.01:
-        # Another objective has another λmax, but a loose fit has much the same.
-        found = [e if e.forms or e.strengths else replace(e, forms=(path.key,)) for e in found]
-    return Diagnosis(found, _clue(suspect))
+def diagnose_curve(curve: Curve) -> Diagnosis:
+    """For scores that come without their fits, which may be as loose as default glmnet's."""
+    with np.errstate(all="ignore"):
+        found = quantities.of_curve(curve)
+    return Diagnosis(quantities.explanations(found, curve.tolerance, USUAL_LOOSENESS))
 
 
-def _path_form(c: Comparison, term: str) -> Form | None:
-    """What is wrong with the path itself, if that is what the verdict names."""
-    options = c.problem.options
-    if term == "path length":
-        capped = options.dfmax is not None or options.pmax is not None
-        return ignored_option.SIZE if capped and len(c.ours) > c.shared else lambda_lookup.STOPPING
-    if term == "lambda":
-        rising = (np.diff(c.ours.lambdas) > 0).any()
-        asked = lambda_lookup.SEQUENCE if options.lambdas is None else lambda_lookup.OTHER
-        return lambda_lookup.REVERSED if rising else asked
-    return lambda_lookup.INTERPOLATION if term == "interpolated" else None
+def _diagnose(fit: CandidateFit, c: Comparison, judgement: Judgement) -> Diagnosis:
+    differing = judgement.differing
+    optimal = fit.distance <= c.tolerance or c.our_scores.kkt.max() <= FLOOR
+    accepted = not {"coefs", "lambda", "constraints"}.intersection(differing)
+    found = [] if optimal or accepted else of_coefficients(fit)
+    sound = optimal or accepted or any(map(_is_glmnet_loosely, found[:1]))
+    recomputed = quantities.of_comparison(c, differing, curves=sound)
+    looseness = 0 if optimal else USUAL_LOOSENESS
+    every = quantities.explanations(recomputed, c.tolerance, looseness)
+    if optimal or accepted:
+        clue = f"the coefficients are right, and {', '.join(differing) or 'glmnet'} is not"
+        return Diagnosis(every, "" if every else clue)
+    # Another objective has another path and other scores, but a loose fit has much the same.
+    own = quantities.explanations((one for one in recomputed if one.independent), c.tolerance)
+    joined = []
+    for one in found:
+        others = every if _is_glmnet_loosely(one) else own
+        joined.append(quantities.joined(one, others[0]) if others and others[0].reproduces else one)
+    return Diagnosis(joined or every, clues.clue(fit))
 
 
-def _explanations(suspect: Suspect) -> list[Explanation]:
-    twists = [t for cause in CAUSES if hasattr(cause, "twists") for t in cause.twists(suspect)]
-    tried: list[Screen] = []
-    attempts = 0
-    for screen in screens(suspect, twists):
-        tried.append(screen)
-        if attempts < _MOST_ATTEMPTS and screen.exact.any() and _decisive(screen):
-            attempts += 1
-            found = list(_refits(suspect, tried))
-            if any(e.loose is None and not _doubtful(e) for e in found):
-                return found
-            if any(map(_doubtful, found)) and _as_glmnet(tried[0]):
-                return found + _unfinished(suspect)
-    found = [*_refits(suspect, tried), *_unfinished(suspect)]
-    found += _confirmed(suspect, free_fits.by_lambda(tried[0]))
-    # A settled case needs no replay, unless its one or two lambdas could be any others.
-    settled = any(e.spare >= _DECISIVE[0] and (not e.loose or _swept(e)) for e in found)
-    if not settled or len(suspect.answer) < _DECISIVE[2]:
-        replayed = list(_replays(suspect, loose=not any(map(_swept, found))))
-        # What a replay accounts for is not the work of a loose solver.
-        left = min((e.remaining for e in replayed if e.spare >= _DECISIVE[0]), default=np.inf)
-        found = [e for e in found if not e.loose or e.remaining < 100 * left] + replayed
-    return [*found, *_confirmed(suspect, free_fits.by_column(tried[0]))]
+def of_coefficients(fit: CandidateFit) -> list[Explanation]:
+    """Best first."""
+    base = Baseline.of(fit)
+    searches = [Search(fit, base)]
+    searches += [Search(own, base, forms) for cause in CAUSES for own, forms in cause.evident(fit)]
+    scored = sorted(
+        ((s.score(t), s, t) for s in searches for t in s.run()), key=lambda item: item[0]
+    )
+    kept: dict[frozenset[str], tuple[Search, Trial]] = {}
+    for score, search, trial in scored:
+        if score <= scored[0][0] + REACH:
+            kept.setdefault(trial.hypothesis.keys, (search, trial))
+    chosen = _varied(list(kept.values()))
+    trials = [trial for _, trial in chosen]
+    return [_explanation(search, trial, trials) for search, trial in chosen]
 
 
-def _decisive(screen: Screen) -> bool:
-    free = screen.equations.free[0]
-    counts = (free, free.any(axis=(0, 1)), free.any(axis=(1, 2)))
-    return all(part.sum() >= least for part, least in zip(counts, _DECISIVE, strict=True))
+def _varied(ranked: Sequence[tuple[Search, Trial]]) -> list[tuple[Search, Trial]]:
+    """The best few, and for each form of the very best, the best that does without it."""
+    needed = set(range(min(_MOST_STORED, len(ranked))))
+    for form in ranked[0][1].hypothesis.forms if ranked else ():
+        for lacks in (lambda f: f.key != form.key, lambda f: f.cause != form.cause):  # noqa: B023
+            rivals = (i for i, (_, t) in enumerate(ranked) if all(map(lacks, t.hypothesis.forms)))
+            needed.add(next(rivals, 0))
+    return [ranked[i] for i in sorted(needed)]
 
 
-def _as_glmnet(plain: Screen) -> bool:
-    """Whether the nonzero slopes are beyond doubt optimal for glmnet's own problem."""
-    exact = plain.exact[0, 0] and plain.glmnet_misfit <= MARGIN * plain.misfit[0, 0]
-    return bool(exact) and _decisive(plain)
+def _explanation(search: Search, trial: Trial, trials: Sequence[Trial]) -> Explanation:
+    fit, h = search.fit, trial.hypothesis
+    exact = trial.exact
+    free = any(form.cost >= FREE for form in h.forms)  # its numbers could soak up a real difference
+    near = (
+        trial.remaining <= USUAL_LOOSENESS * fit.distance if free else trial.kkt <= USUAL_LOOSENESS
+    )
+    reproduces = exact or near
+    costs, followed = search.costs.of(h.keys), search.costs.followed(h.keys)
+    acts = len(h.forms) > h.is_loose or exact
+    usable = acts and (reproduces or h.is_loose)
+    return Explanation(
+        tuple(dict.fromkeys(form.key for form in h.forms)),
+        storable(trial.remaining),
+        trial.spare,
+        h.strengths and _storable(h.strengths),
+        h.sign,
+        storable(trial.kkt),
+        storable(trial.remaining / max(fit.distance, FLOOR)),
+        h.detail,
+        digits=round(trial.digits + trial.credit, 3),
+        credit=trial.credit,
+        costs={key: round(cost, 3) for key, cost in costs.items() if cost != FORMS[key].cost},
+        values={key: storable(value) for key, value in h.values.items()},
+        doubtful=[
+            m.form.key
+            for m in MULTIPLIERS
+            if m.form.cost >= FITTED and m.constant in ("m", "c")
+            if abs(h.values.get(m.form.key, np.inf) - 1) <= fit.hints.lambda_rounding
+        ],
+        reproduces=reproduces,
+        same_fit=next(i for i, other in enumerate(trials) if _same_fit(trial, other)),
+        packages=list(dict.fromkeys(convention.name for convention in followed)),
+        glmnet_call=r_call.code(h.r, h.problem, h.answer.lambdas) if h.r and usable else "",
+        setting=setting(fit, h, followed) if usable else "",
+        found_lambda=None if fit.has_lambdas else float(h.answer.lambdas[0]),
+    )
 
 
-def _swept(found: Explanation) -> bool:
-    return found.loose == "sweep" and found.kkt < 0.01
+def _storable(strengths: Strengths) -> Strengths:
+    return structs.replace(strengths, metric=tuple(map(storable, strengths.metric)))
 
 
-def _doubtful(found: Explanation) -> bool:
-    """Whether it could be something else: a solver loose in the intercept alone, or lambda 0."""
-    unpenalised = found.strengths and found.strengths.l1 + found.strengths.l2 < 1e-9
-    return intercept.OTHER.key in found.forms or bool(unpenalised)
+def _same_fit(a: Trial, b: Trial) -> bool:
+    """Whether two hypotheses predict the very same numbers."""
+    if a is b or a.refit.coefs.shape != b.refit.coefs.shape:
+        return a is b
+    unrounded = not a.hypothesis.slack.coefs.any()
+    if unrounded and max(a.remaining, b.remaining) <= 10 * FLOOR:
+        return True
+    pairs = ((a.refit, b.refit), (a.hypothesis.answer, b.hypothesis.answer))
+    close = 10 * FLOOR + 1e-3 * min(a.remaining, b.remaining)
+    return all(differences(a.hypothesis.problem, *pair).max() <= close for pair in pairs)
 
 
-def _refits(suspect: Suspect, tried: Sequence[Screen]) -> Iterator[Explanation]:
-    """Refit the combinations that score best, simplest first."""
-    plain, picks = tried[0], []
-    least = min(screen.misfit.min() for screen in tried)
-    for screen in tried:
-        # Of so many combinations, one may fit a loose answer better than the plain truth does.
-        rival = plain.misfit.min() if screen is plain and least > NEGLIGIBLE else least
-        good = screen.misfit <= min(MARGIN * rival, plain.glmnet_misfit / MARGIN)
-        telling = MARGIN * screen.misfit <= screen.sums.yy  # the penalty shows in the gradient
-        telling[0, 0] |= screen is plain
-        good = screen.exact | (good & telling)
-        picks += [(screen, r, v) for r, v in np.argwhere(good).tolist()]
-    if _as_glmnet(tried[0]) and len(tried) == 1:
-        picks = picks[:1]
-    picks.sort(key=lambda pick: sum(form.cost for form in pick[0].forms(*pick[1:])))
-    kept: list[tuple[set[Form], bool]] = []
-    refits = 0
-    for screen, r, v in picks[: 4 * _MOST_REFITS]:
-        forms = set(screen.forms(r, v))
-        simpler = [loose for other, loose in kept if other <= forms]
-        if refits == _MOST_REFITS or (simpler and not (all(simpler) and screen.exact[r, v])):
-            continue
-        refits += 1
-        found = _refit(suspect, screen.account(r, v))
-        if screen.exact[r, v] and (not found or found.loose):
-            sharper = _refit(suspect, screen.account(r, v, sharp=True))
-            found = sharper if sharper and not sharper.loose else found
-        if found:
-            if forms and found.loose != "small":
-                kept.append((forms, found.loose is not None))
-            yield found
-
-
-def _refit(suspect: Suspect, account: Account | None) -> Explanation | None:
-    return next(_confirmed(suspect, [account] if account else [], loose=True), None)
-
-
-def _confirmed(
-    suspect: Suspect, accounts: Iterable[Account], loose: bool = False
-) -> Iterator[Explanation]:
-    for account in accounts:
-        with suppress(ParityError):  # the problem as posed has no optimum that can be certified
-            fit = refit(account.problem, account.answer.lambdas)
-            if found := confirm(suspect, account, fit, loose):
-                yield found
-
-
-def _plain(
-    suspect: Suspect, forms: tuple[Form, ...] = (), detail: str = "", spare: int | None = None
-) -> Account:
-    spare = int(np.count_nonzero(suspect.answer.coefs)) if spare is None else spare
-    return Account(forms, suspect.problem, suspect.answer, suspect.answer, spare, detail=detail)
-
-
-def _unfinished(suspect: Suspect) -> list[Explanation]:
-    """glmnet's own problem, solved loosely."""
-    found = confirm(suspect, _plain(suspect), suspect.optimum, loose=True)
-    if found and found.forms == (intercept.OTHER.key,) and suspect.distance < 0.01:
-        size = suspect.distance
-        return [replace(found, forms=(), remaining=size, loose="small", kkt=size)]
-    return [found] if found else []
-
-
-def _replays(suspect: Suspect, loose: bool) -> Iterator[Explanation]:
-    """A cause's replays go from cheap to costly, and stop at the first that is exact."""
-    coefs = suspect.answer.coefs
-    for cause in CAUSES:
-        with suppress(ParityError):
-            for replay in cause.replays(suspect) if hasattr(cause, "replays") else ():
-                before, after = (
-                    np.abs(s.coefs - coefs).max() for s in (suspect.optimum, replay.result)
-                )
-                account = _plain(suspect, (replay.form,), replay.detail, replay.spare)
-                if after < 0.1 * before and (
-                    found := confirm(suspect, account, replay.result, loose)
-                ):
-                    # What fitted parameters leave may be their own error, which proves nothing.
-                    fitted = found.loose and replay.spare is not None
-                    if not fitted or found.share < 0.01:
-                        yield replace(found, loose="small") if fitted else found
-                    if not found.loose:
-                        break
-
-
-def _from_glmnet(suspect: Suspect) -> list[Explanation]:
-    """The account of numbers that R has reproduced with glmnet's default convergence."""
-    if not (route := suspect.hints.default_route()):
-        return []
-    forms: tuple[str, ...] = ()
-    detail, left = "", suspect.distance
-    if route == "looked-up":
-        replay = next(lambda_lookup.replays(suspect))
-        effect = differences(suspect.problem, replay.result, suspect.optimum).max()
-        if effect > suspect.tolerance:
-            forms, detail = (replay.form.key,), replay.detail
-            left = float(differences(suspect.problem, replay.result, suspect.answer).max())
-    return [Explanation(forms, left, suspect.problem.p + 2, loose="glmnet", detail=detail)]
-
-
-def _clue(suspect: Suspect) -> str:
-    """What is plain to see, for a case that stays unexplained."""
-    coefs, best = suspect.answer.coefs, suspect.optimum.coefs
-    if not coefs.any():
-        return "every coefficient is zero"
-    unused = np.flatnonzero(~suspect.used & best.any(axis=(0, 1)))
-    if unused.size and (best[..., unused] != 0).sum() > 2 * unused.size:
-        return f"{suspect.problem.names[unused[0]]} is zero at every lambda, and glmnet's is not"
-    for decimals in range(9):
-        if np.array_equal(coefs.round(decimals), coefs):
-            if np.abs(coefs - best).max() <= 0.51 * 10.0**-decimals:
-                return f"the coefficients are glmnet's, rounded to {decimals} decimals"
-            break
-    return ""
+def _is_glmnet_loosely(one: Explanation) -> bool:
+    return len(one.forms) == bool(one.loose) and (one.reproduces or bool(one.loose))

@@ -4,9 +4,16 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-#: The sign that what remains after a refit is a solver's unfinished work; "small" is no proof.
+#: The sign that what remains after a refit is a solver's unfinished work.
 Looseness = Literal[
-    "glmnet", "sweep", "stuck", "single-precision", "weak-directions", "warned", "small"
+    "glmnet",
+    "sweep",
+    "stuck",
+    "single-precision",
+    "weak-directions",
+    "warned",
+    "package",
+    "small",
 ]
 
 
@@ -27,13 +34,17 @@ class Constants(Struct, frozen=True, omit_defaults=True):
     fitted_factors: float | None = None
     #: Whether the columns are scaled by their standard deviations.
     scaled: bool = False
+    #: The standard deviation of y, where there is no intercept and s_y is its root mean square.
+    sd_y: float | None = None
+    #: The lambda of a case that has only one.
+    only_lambda: float | None = None
 
 
 class Strengths(Struct, frozen=True):
     """The L1 and L2 strengths per unit of λ, for which glmnet has α and 1 − α.
 
-    Others fit as well where l1 ≥ floor and, with d their difference from these,
-    m₀·d₁² + 2·m₁·d₁·d₂ + m₂·d₂² ≤ 1 for the `metric` m.
+    Others fit the stationarity equations as well where l1 ≥ floor and, with d their difference
+    from these, m₀·d₁² + 2·m₁·d₁·d₂ + m₂·d₂² ≤ 1 for the `metric` m.
     """
 
     l1: float
@@ -45,26 +56,49 @@ class Strengths(Struct, frozen=True):
 
 # Defaults are written out: msgspec knows them by identity, which a pickled float has lost.
 class Explanation(Struct, frozen=True):
-    """An account of the candidate that a refit has borne out."""
+    """A hypothesis about the candidate, and how its refit fared."""
 
     #: Keys of `catalogue.FORMS`.
     forms: tuple[str, ...]
-    #: The largest difference between the refit and the candidate, free of units.
+    #: The largest difference beyond rounding between the refit and the candidate, free of units.
     remaining: float
-    #: Equations less fitted parameters, before any multiplier. Below 1 they confirm nothing.
+    #: Equations less fitted parameters. Below 1 they confirm nothing.
     spare: int
-    #: None where no strengths were fitted.
+    #: None where the penalty was not read off the coefficients.
     strengths: Strengths | None = None
-    #: Set where `remaining` is beyond the tolerance, with the KKT residual under this account.
+    #: Set where a sign shows that `remaining` is a loose fit's.
     loose: Looseness | None = None
+    #: The candidate's KKT residual under this hypothesis.
     kkt: float = 0.0
-    #: For a loose fit, `remaining` as a share of the difference from glmnet.
+    #: `remaining` as a share of the difference from glmnet.
     share: float = 0.0
-    #: A sentence that holds for this case only.
+    #: Words that hold for this case only, for any form that has none in `details`.
     detail: str = ""
+    #: The evidence for it. None in reports of release 0.1.0, which `choice` restates.
+    digits: float | None = None
+    #: Those of the digits that any explanation which leaves as little would have too.
+    credit: float = 0.0
+    #: Each form's cost, where a package's convention makes it less than the catalogue's.
+    costs: dict[str, float] = {}
+    #: The number in each form that has one.
+    values: dict[str, float] = {}
+    details: dict[str, str] = {}
+    #: The forms that the rounding of lambda could account for, which so are never confirmed.
+    doubtful: list[str] = []
+    #: Whether the refit is within the rounding, or within the looseness, of the candidate.
+    reproduces: bool = True
+    #: Explanations with one number here are the same fit under different names.
+    same_fit: int = 0
+    #: The models whose conventions these are.
+    packages: list[str] = []
+    #: R code that returns the candidate's numbers, and the candidate's settings that give glmnet's.
+    glmnet_call: str = ""
+    setting: str = ""
+    #: The lambda at which it holds, where the candidate gave none.
+    found_lambda: float | None = None
 
 
 class Diagnosis(Struct, frozen=True, omit_defaults=True):
     explanations: list[Explanation] = []
-    #: What can be said even if no explanation is accepted.
+    #: What can be said even if no explanation is confirmed.
     clue: str = ""

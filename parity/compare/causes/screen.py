@@ -1,107 +1,120 @@
-"""Scoring combinations of twists by the stationarity equations, without solving anything."""
+"""Scoring combinations of changes by the stationarity equations, without solving anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, product
 
 import numpy as np
 
-from parity.compare.causes import penalty_factor
-from parity.compare.causes.confirm import Account, within_limits
+from parity.compare.causes import measure
+from parity.compare.causes.candidate_fit import CandidateFit
 from parity.compare.causes.explanation import Constants, Strengths
-from parity.compare.causes.multipliers import readings
-from parity.compare.causes.stationarity import ROUNDING, Equations, Sums
-from parity.compare.causes.twists import Form, Misreport, Recast, Reweigh, Suspect, Twist
+from parity.compare.causes.interface import Change, Form, Hypothesis, Misreport, Recast, Reweigh
+from parity.compare.causes.measure import Baseline
+from parity.compare.causes.r_call import RCall
+from parity.compare.causes.refit import refit
+from parity.compare.causes.stationarity import ROUNDING, Equations, Sums, with_best_constant
+from parity.compare.causes.strengths import Reading
+from parity.compare.distance import coefficient_units
 from parity.compare.solution import Solution
 from parity.errors import ParityError
-from parity.model.arrays import Array, Mask
+from parity.model.arrays import Array
 from parity.model.penalty import penalty_factors
 from parity.model.problem import INTERCEPT, Problem
 
-#: A misfit within this factor of another is no worse than it.
-MARGIN = 9.0
-#: The square of a residual that is as good as none.
-NEGLIGIBLE = 1e-18
 _MOST_RECASTS = 3
 #: Limits on the work for one case: answers scored, their multiplications, and one batch's entries.
-_MOST_ANSWERS, _MOST_WORK, _MOST_ENTRIES = 2000, 3e10, 1e7
+_MOST_ANSWERS, _MOST_WORK, _MOST_ENTRIES = 2000, 3e9, 4e6
+#: A larger residual is not put down to rounding, which a restatement may have inflated.
+_MOST_NOISE = 0.01
+_Reweighs = tuple[Reweigh | None, Reweigh | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """R ways to read the answer under V penalties, on one problem. The first of each is plain."""
+    """R ways to read the answer under V penalties, on one problem."""
 
-    suspect: Suspect
+    fit: CandidateFit
     problem: Problem
-    answer_forms: list[tuple[Form, ...]]
+    recasts: Sequence[Recast]
+    misreports: Sequence[tuple[Misreport, ...]]
+    reweighs: Sequence[_Reweighs]
     answers: list[Solution]
-    reported: Solution
-    penalty_forms: list[tuple[Form, ...]]
+    slacks: list[Solution]
     l1: Array  # (V, p), per unit of strength
     l2: Array
     equations: Equations
-    columns: Sums  # (R, p)
     sums: Sums  # (R, V)
     best: tuple[Array, Array]  # (R, V) each
-    misfit: Array  # (R, V)
-
-    @property
-    def exact(self) -> Mask:
-        return self.misfit <= MARGIN * ROUNDING * self.sums.yy + NEGLIGIBLE
-
-    @property
-    def glmnet_misfit(self) -> float:
-        """Of the first answer and penalty, with no multiplier."""
-        alpha = self.problem.options.alpha
-        return float(self.sums.misfit(alpha, 1 - alpha)[0, 0])
+    #: The least squared residual, (R, V), and the residual that rounding would leave, (R,).
+    misfit: Array
+    noise: Array
+    #: (R,): what makes a residual comparable with the baseline's.
+    scales: Array
 
     def forms(self, r: int, v: int) -> tuple[Form, ...]:
-        return self.answer_forms[r] + self.penalty_forms[v]
+        changes = (*self.recasts, *self.misreports[r], *self.reweighs[v])
+        return tuple(change.form for change in changes if change)
 
-    def _strengths(self, r: int, v: int, sharp: bool) -> Strengths:
-        equations, alpha = self.equations, self.problem.options.alpha
+    def strengths(self, r: int, v: int) -> tuple[Strengths, float, float]:
+        """The best strengths; the squared residual that is their metric's unit; and the residual
+        of the zero coefficients for each unit that L1 is below the floor."""
+        equations = self.equations
         l1, l2 = (float(part[r, v]) for part in self.best)
-        misfit = self.misfit[r, v]
-        if sharp:
-            misfit = np.square(equations.residuals(l1 * self.l1[v], l2 * self.l2[v])[r]).sum()
-        room = float(MARGIN * misfit + NEGLIGIBLE)
-        m11, m12, m22 = (float(part[r, v]) / room for part in self.sums[:3])
-        floor = 0.0
-        if m11 * m22 <= m12 * m12 * (1 + 1e-9):  # the zeros must settle what the rest leaves open
-            held = equations.held[r] - (np.sqrt(room) + 1e-7) / equations.weight
-            needed = held / (equations.lambdas[r, :, None, None] * self.l1[v])
-            floor = min(float(np.fmax.reduce(needed, axis=None, initial=0)), 1e100)
-        if m11 == 0:  # no equation has a penalty in it, so any strengths above the floor will do
-            l1 = max(2 * floor, alpha)
-            l2, m11, m22 = l1 * (1 - alpha) / (alpha or 1), 1e-250, 1e-250
-        return Strengths(l1, l2, floor, (m11, m12, m22), self._constants(v))
+        misfit = np.square(equations.residuals(l1 * self.l1[v], l2 * self.l2[v])[r]).sum()
+        unit = float(misfit + self.noise[r] ** 2)
+        m11, m12, m22 = (float(part[r, v]) / unit for part in self.sums[:3])
+        push = equations.lambdas[r, :, None, None] * self.l1[v] + 0 * equations.held[r]
+        needed = np.where(push > 0, equations.held[r] / push, 0)
+        worst = np.unravel_index(needed.argmax(), needed.shape)
+        floor, slope = min(float(needed[worst]), 1e100), push[worst] * equations.weight[worst[-1]]
+        return Strengths(l1, l2, floor, (m11, m12, m22), self._constants(v)), unit, float(slope)
 
-    def account(self, r: int, v: int, sharp: bool = False) -> Account | None:
-        """The problem with the strengths in their cheapest naming, if they have one.
+    def hypothesis(self, r: int, v: int, reading: Reading, strengths: Strengths) -> Hypothesis:
+        """Its problem has the alpha, and its answer the lambdas, that glmnet would be given."""
+        pose = partial(_posed, reweighs=self.reweighs[v], reading=reading)
+        problem, total = pose(self.problem), sum(reading.strengths)
+        answer, slack = self.answers[r], self.slacks[r]
+        values = {m.form.key: m.value for m in self.misreports[r] if m.value is not None}
+        return Hypothesis(
+            (*self.forms(r, v), *reading.forms),
+            problem,
+            replace(answer, lambdas=answer.lambdas * total),
+            replace(slack, lambdas=slack.lambdas * (total or 1)),
+            pose,
+            self._r_call(r, v, reading),
+            next((recast.solve for recast in self.recasts if recast.solve), refit),
+            len(reading.fitted) + len(values),
+            values | reading.values,
+            Strengths(*reading.strengths, strengths.floor, strengths.metric, strengths.constants),
+            "".join(misreport.detail for misreport in self.misreports[r]),
+        )
 
-        A penalised intercept may have strengths of its own. `sharp` sums the residuals anew, for
-        an effect so faint at the large lambdas that it is lost in the rounding of `sums`.
-        """
-        strengths = self._strengths(r, v, sharp)
-        if not (reading := next(readings(strengths), None)):
-            return None
-        problem, free = self.problem, self.equations.free[r]
-        l1s, l2s = reading.l1 * self.l1[v], reading.l2 * self.l2[v]
-        if problem.names[-1] is INTERCEPT:
-            own = Sums(*(part[r, -1:] for part in self.columns))
-            if own.aa[0] > 0 and own.misfit(l1s[-1], l2s[-1]) > MARGIN * self.misfit[r, v]:
-                l1s[-1:], l2s[-1:] = own.solve()
-            free = free[..., :-1]
-        posed = replace(problem, penalty=replace(problem.penalty, l1=l1s, l2=l2s))
-        answer = self.answers[r]
-        return Account(self.forms(r, v), posed, answer, self.reported, int(free.sum()), strengths)
+    def _r_call(self, r: int, v: int, reading: Reading) -> RCall | None:
+        scale, factors = _weights(self.problem, self.reweighs[v], reading.constants[0])
+        call = RCall(self.fit.x, scale=scale, factors=factors if self.reweighs[v][1] else None)
+        for changed in (*(one.r for one in self.misreports[r]), *(one.r for one in self.recasts)):
+            if changed is None:
+                return None
+            call = replace(call, **changed)
+        return call
 
     def _constants(self, v: int) -> Constants:
-        problem, given = self.problem, self.suspect.problem
+        problem, given = self.problem, self.fit.problem
         family, options = problem.family, problem.options
         ratio = family.ridge_scale / given.family.ridge_scale
-        per_sd = (self.l2[v] * family.ridge_scale / self.l1[v])[~problem.moments.constant]
-        raw, fitted = penalty_factor.multipliers(problem)
+        per_sd = self.l2[v] * family.ridge_scale / self.l1[v] / problem.moments.sd
+        raw = fitted = sd_y = None
+        if options.penalty_factor is not None and problem.names[-1] is not INTERCEPT:
+            used = problem.penalty.lower < problem.penalty.upper
+            rescaled = penalty_factors(options, family, problem.moments)[used]
+            raw = float(np.maximum(options.penalty_factor[used], 0).sum() / rescaled.sum())
+            fitted = float(1 / rescaled.mean())
+        if options.family == "gaussian" and not given.intercept:
+            z = family.y - (0 if options.offset is None else options.offset)
+            sd_y = float(np.sqrt(family.w @ np.square(z - family.w @ z))) or None
+        lambdas = self.fit.answer.lambdas
         return Constants(
             options.alpha,
             problem.n,
@@ -110,103 +123,128 @@ class Screen:
             given_s_y=None if ratio == 1 else ratio,
             raw_factors=raw,
             fitted_factors=fitted,
-            scaled=bool((np.abs(per_sd - 1) > 1e-12).any() or options.standardize > bool(v)),
+            scaled=bool((np.abs(per_sd[np.isfinite(per_sd)] - 1) < 1e-12).all()),
+            sd_y=sd_y,
+            only_lambda=float(lambdas[0]) if len(lambdas) == 1 and lambdas[0] else None,
         )
 
 
-def screens(suspect: Suspect, twists: Sequence[Twist]) -> Iterator[Screen]:
-    """The plain reading alone, and then ever more elaborate ones, while the budget lasts."""
-    problem, points = suspect.problem, len(suspect.answer) * suspect.problem.k
-    recasts = [twist for twist in twists if isinstance(twist, Recast)]
-    misreports = _misreports(suspect, [t for t in twists if isinstance(t, Misreport)])
-    reweighs = _reweighs([twist for twist in twists if isinstance(twist, Reweigh)])
-    sets = _recast_sets(recasts)
+def _weights(problem: Problem, reweighs: _Reweighs, c: float = 1.0) -> tuple[Array, Array]:
+    """The scales and the factors. A constant column, such as the intercept's, is never scaled."""
+    scaling, factoring = reweighs
+    scale = problem.moments.sd if problem.options.standardize else np.ones(problem.p)
+    scale = scaling.scale(problem) if scaling and scaling.scale else scale
+    factors = penalty_factors(problem.options, problem.family, problem.moments)
+    factors = factoring.factors(problem) if factoring and factoring.factors else factors
+    return np.where(problem.moments.constant, 1 / c, scale), factors
+
+
+def _posed(problem: Problem, reweighs: _Reweighs, reading: Reading) -> Problem:
+    (a, b), (s, v) = reading.strengths, _weights(problem, reweighs, reading.constants[0])
+    alpha = a / (a + b) if a + b else problem.options.alpha
+    l1, l2 = alpha * v * s, (1 - alpha) * v * s * s / problem.family.ridge_scale
+    options = replace(problem.options, alpha=alpha, standardize=bool((s != 1).any()))
+    return replace(problem, options=options, penalty=replace(problem.penalty, l1=l1, l2=l2))
+
+
+def screens(fit: CandidateFit, changes: Sequence[Change], base: Baseline) -> Iterator[list[Screen]]:
+    """In rounds: each recast alone, each misreport, and then combinations, within a budget."""
+    problem, points = fit.problem, len(fit.answer) * fit.problem.k
+    misreports = _misreports(fit, [change for change in changes if isinstance(change, Misreport)])
+    reweighs = _reweighs([change for change in changes if isinstance(change, Reweigh)])
+    sets = _recast_sets([change for change in changes if isinstance(change, Recast)])
     singles = [chosen for chosen in sets if len(chosen) == 1]
-    plan: list[tuple[Sequence[Recast], Sequence[tuple[Misreport, ...]]]]
-    plan = [((), [()]), *((chosen, [()]) for chosen in singles), ((), misreports)]
-    plan += [(chosen, [()]) for chosen in sets[len(singles) :]]
-    plan += [(chosen, misreports) for chosen in singles if chosen[0].slot != "intercept"]
-    budget = int(np.clip(_MOST_WORK / (problem.x.size * points), 8, _MOST_ANSWERS))
+    rounds: list[list[tuple[Sequence[Recast], Sequence[tuple[Misreport, ...]]]]] = [
+        [((), [()]), *((chosen, [()]) for chosen in singles)],
+        [((), misreports)],
+        [
+            *((chosen, misreports) for chosen in singles),
+            *((chosen, [()]) for chosen in sets[len(singles) :]),
+        ],
+    ]
+    budget = int(np.clip(_MOST_WORK / (problem.x.size * points), 24, _MOST_ANSWERS))
     batch = max(1, int(_MOST_ENTRIES / (points * (problem.n + problem.p))))
-    for chosen, ways in plan:
-        for start in range(0, min(len(ways), budget), batch):
-            some = ways[start : start + min(batch, budget)]
-            budget -= len(some)
-            try:
-                yield _screen(suspect, chosen, some, reweighs)
-            except ParityError:  # the data do not allow this recast
-                break
+    for plan in rounds:
+        found = []
+        for chosen, ways in plan:
+            for start in range(0, min(len(ways), budget), batch):
+                some = ways[start : start + min(batch, budget)]
+                budget -= len(some)
+                try:
+                    found += [_screen(fit, chosen, some, reweighs, base)] if some else []
+                except ParityError:  # the data do not allow this recast
+                    break
+        yield found
 
 
 def _recast_sets(recasts: Sequence[Recast]) -> list[tuple[Recast, ...]]:
     """Smallest first. Any number of options may be ignored, as by a candidate with **kwargs."""
-    ignored = [recast for recast in recasts if "ignored" in recast.form.key]
+    omitting = [recast for recast in recasts if recast.omits]
     return [
         chosen
-        for size in range(1, max(_MOST_RECASTS, len(ignored)) + 1)
-        for chosen in combinations(recasts if size <= _MOST_RECASTS else ignored, size)
+        for size in range(1, max(_MOST_RECASTS, len(omitting)) + 1)
+        for chosen in combinations(recasts if size <= _MOST_RECASTS else omitting, size)
         if len({recast.slot for recast in chosen}) == size
     ]
 
 
-def _misreports(suspect: Suspect, given: Sequence[Misreport]) -> list[tuple[Misreport, ...]]:
-    """Each alone, and the first of each cause in pairs. None applies to an answer of zeros."""
-    if not suspect.used.any():
+def _misreports(fit: CandidateFit, given: Sequence[Misreport]) -> list[tuple[Misreport, ...]]:
+    """Each alone, an incidental one with any other, and the first of each cause in pairs."""
+    if not fit.used.any():
         return []
-    firsts = {twist.form.cause: twist for twist in reversed(given)}
-    return [*((twist,) for twist in given), *combinations(firsts.values(), 2)]
+    firsts = {change.form.cause: change for change in reversed(given)}
+    pairs = (
+        (a, b)
+        for a, b in combinations(given, 2)
+        if a.form.cause != b.form.cause
+        if a.form.incidental or (a is firsts[a.form.cause] and b is firsts[b.form.cause])
+    )
+    return [*((change,) for change in given), *pairs]
 
 
-def _reweighs(given: Sequence[Reweigh]) -> list[tuple[Reweigh | None, Reweigh | None]]:
+def _reweighs(given: Sequence[Reweigh]) -> list[_Reweighs]:
     scales, factors = ([t for t in given if getattr(t, name)] for name in ("scale", "factors"))
     return list(product([None, *scales], [None, *factors]))
 
 
 def _screen(
-    suspect: Suspect,
+    fit: CandidateFit,
     recasts: Sequence[Recast],
     misreports: Sequence[tuple[Misreport, ...]],
-    reweighs: Sequence[tuple[Reweigh | None, Reweigh | None]],
+    reweighs: Sequence[_Reweighs],
+    base: Baseline,
 ) -> Screen:
-    problem, answers = suspect.problem, [_undone(suspect.answer, some) for some in misreports]
-    reported = suspect.answer
+    problem = fit.problem
+    steps: list[Callable[[Solution], Solution]] = []
     for recast in recasts:
-        reported, *answers = (recast.restate(problem, answer) for answer in (reported, *answers))
+        steps.append(partial(recast.restate, problem))
         problem = recast.apply(problem)
-    own = problem.moments.sd if problem.options.standardize else np.ones(problem.p)
-    given = penalty_factors(problem.options, problem.family, problem.moments)
-    s = np.array([a.scale(problem) if a and a.scale else own for a, _ in reweighs])
-    v = np.array([b.factors(problem) if b and b.factors else given for _, b in reweighs])
-    s[:, problem.moments.constant] = 1
+    answers, slacks = [], []
+    for some in misreports:
+        answer, slack = fit.answer, fit.slack
+        for step in (*(misreport.undo for misreport in some), *steps):
+            answer, slack = step(answer), fit.slack_of(step, slack)
+        answers.append(
+            with_best_constant(problem, answer) if np.isinf(slack.coefs).any() else answer
+        )
+        slacks.append(slack)
+    s, v = map(np.array, zip(*(_weights(problem, pair) for pair in reweighs), strict=True))
     l1, l2 = v * s, v * s * s / problem.family.ridge_scale
     equations = Equations.of(problem, answers)
-    columns = equations.by_column()
-    among = np.arange(problem.p) < problem.p - (problem.names[-1] is INTERCEPT)
-    sums = columns.pooled(l1, l2, among)
+    sums = equations.by_column().pooled(l1, l2)
     best = sums.solve()
     misfit = np.nan_to_num(sums.misfit(*best), nan=np.inf, posinf=np.inf)
-    misfit[[not within_limits(problem, answer, suspect.tolerance) for answer in answers]] = np.inf
-    if not among[-1]:  # the intercept's own equations must show a penalty
-        last = Sums(*(part[:, -1] for part in columns))
-        misfit[MARGIN * last.misfit(*last.solve()) > last.yy + NEGLIGIBLE] = np.inf
+    misfit = np.maximum(misfit - 2 * ROUNDING * sums.yy, 0)
+    penalty, noise, scales = problem.penalty, [], []
+    for r, (answer, slack) in enumerate(zip(answers, slacks, strict=True)):
+        beyond = np.abs(answer.coefs - np.clip(answer.coefs, penalty.lower, penalty.upper))
+        misfit[r] += np.square(
+            np.maximum(beyond - slack.coefs, 0) * coefficient_units(problem)
+        ).sum()
+        scales.append(base.scale(problem, answer))
+        own = measure.noise(problem, answer, slack, equations.gradient[r])
+        noise.append(min(own, _MOST_NOISE) + measure.FLOOR / scales[-1])
     return Screen(
-        suspect,
-        problem,
-        [(*(t.form for t in recasts), *(t.form for t in some)) for some in misreports],
-        answers,
-        reported,
-        [tuple(twist.form for twist in pair if twist) for pair in reweighs],
-        l1,
-        l2,
-        equations,
-        columns,
-        sums,
-        best,
-        misfit,
+        *(fit, problem, recasts, misreports, reweighs, answers, slacks, l1, l2, equations),
+        *(sums, best, misfit, np.array(noise), np.array(scales)),
     )
-
-
-def _undone(answer: Solution, misreports: Sequence[Misreport]) -> Solution:
-    for misreport in misreports:
-        answer = misreport.undo(answer)
-    return answer

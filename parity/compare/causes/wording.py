@@ -1,99 +1,129 @@
-"""A cause in words, from the accounts that were chosen for its cases."""
+"""One form in words, from the explanations that were chosen for its cases."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
 
-from parity.compare.causes import convergence
 from parity.compare.causes.catalogue import FORMS
-from parity.compare.causes.choice import Choice, Option
+from parity.compare.causes.choice import Choice, cause_of
+from parity.compare.causes.explanation import Explanation
+from parity.compare.causes.looseness import SIGNS
+from parity.compare.result import CaseResult
 
-_MOST_FORMS = 3
-
-
-def _keys(cause: str, options: Sequence[Option]) -> list[str]:
-    """The cause's forms, commonest first."""
-    counts = Counter(key for o in options for key in o.forms if FORMS[key].cause == cause)
-    return sorted(counts, key=lambda key: (-counts[key], key))[:_MOST_FORMS]
+_MOST_PACKAGES = 3
 
 
-def title(cause: str, options: Sequence[Option], example: Option) -> str:
-    clauses = [_clause(key, options, example) for key in _keys(cause, options)]
-    detail = example.explanation.detail if cause == "lambda-lookup" else ""
-    return "; ".join(clauses) + (f": {detail}" if detail else "")
+def numbers(key: str, found: Explanation, case: CaseResult) -> dict[str, str]:
+    """The fields that a form's words may hold. They are the user's own numbers."""
+    at = case.worst.at if case.worst and case.worst.at is not None else next(iter(case.lambdas), 0)
+    value = found.values.get(key, 1.0)
+    fields = {
+        "lam": f"{at:.7g}",
+        "value": f"{value:.6g}",
+        "times": f"{at * value:.6g}",
+        "n": f"{case.shape[0]:,}",
+        "alpha": f"{float(case.settings['alpha']):g}",
+        "detail": found.details.get(key, found.detail),
+    }
+    return defaultdict(str, fields)
 
 
-def _clause(key: str, options: Sequence[Option], example: Option) -> str:
-    text = FORMS[key].text
-    if "{}" in text:
-        firm = [o for o in options if key in o.forms and o.confirmed]
-        exact = [o for o in firm if not o.explanation.loose] or firm
-        values = sorted(o.value(key) or 0.0 for o in exact) or [float("nan")]
-        same = values[-1] - values[0] <= 0.01 * abs(values[-1] - 1)
-        middle = values[len(values) // 2]
-        return text.format(f"{middle:.6g}" if same else f"{values[0]:.6g} to {values[-1]:.6g}")
-    if (value := example.value(key)) is not None and not key.endswith(("/2", "/0")):
-        return f"{text} ({value:.6g}{' in the smallest case' if len(options) > 1 else ''})"
-    return text
+def title(key: str, found: Explanation, case: CaseResult) -> str:
+    """A sentence. One that has no numbers of its own points at the term that differs most."""
+    form = FORMS[key]
+    text = form.text.format_map(numbers(key, found, case)).rstrip(":, ")
+    if "{" not in form.text and (worst := case.worst):
+        text += f": your {worst.term} is {worst.candidate:.7g}, and glmnet's is {worst.glmnet:.7g}"
+    return f"{text}."
 
 
-def fix(cause: str, options: Sequence[Option]) -> str:
-    fixes = (FORMS[key].fix.format("that number") for key in _keys(cause, options))
-    return "; ".join(dict.fromkeys(fixes))
+def fix(key: str, found: Explanation, case: CaseResult) -> str:
+    return FORMS[key].fix.format_map(numbers(key, found, case))
 
 
-def objective(option: Option) -> str:
+def objective(key: str, found: Explanation) -> str:
     """What the candidate minimises, where that was read off its coefficients."""
-    found, reading = option.explanation, option.reading
-    if not found.strengths or not reading:
-        return "glmnet's" if option.causes == ("convergence",) else ""
-    alpha, changes = found.strengths.constants.alpha, [FORMS[key].text for key in found.forms]
+    if not (strengths := found.strengths) or key not in found.values:
+        return ""
+    k = strengths.constants
+    if (strengths.l1, strengths.l2) == (k.alpha, 1 - k.alpha):
+        return ""
     return (
-        f"at alpha {alpha:g}, "
-        f"loss + λ·Σ vⱼ({reading.l1:.6g}·sⱼ|βⱼ| + {reading.l2:.6g}·sⱼ²βⱼ²/(2·s_y)), "
-        f"where glmnet's two factors are {alpha:g} and {1 - alpha:g}"
-        + "".join(f"; {change}" for change in changes)
-    ).replace("(2·s_y)", "(2·s_y)" if found.strengths.constants.s_y else "2")
+        f"loss + λ·Σ vⱼ({strengths.l1:.6g}·sⱼ|βⱼ| + {strengths.l2:.6g}·sⱼ²βⱼ²/"
+        f"{'(2·s_y)' if k.s_y else '2'}), where glmnet has {k.alpha:g} and {1 - k.alpha:g}. "
+        "The loss is half the mean deviance; βⱼ is column j's slope, sⱼ its scale and vⱼ its "
+        "penalty factor" + (f"; s_y = {k.s_y:.6g} is the scale of y" if k.s_y else "")
+    )
 
 
-def evidence(cause: str, choices: Sequence[Choice]) -> str:
-    found = [choice.chosen.explanation for choice in choices if choice.chosen]
-    if cause == "convergence":
+def convention(found: Explanation) -> str:
+    if not (names := found.packages[:_MOST_PACKAGES]):
+        return ""
+    first = f"{names[0]}'s conventions" if "'" not in names[0] and "(" not in names[0] else ""
+    also = f", as also of {' and '.join(names[1:])}" * (len(names) > 1)
+    return f"these are {first or 'the conventions of ' + names[0]}{also}"
+
+
+def evidence(key: str, choices: Sequence[Choice]) -> str:
+    found = [choice.best for choice in choices if choice.best]
+    if cause_of(key) == "convergence":
         signs = Counter(e.loose for e in found if e.loose and e.loose != "small")
-        sign = convergence.SIGNS[max(sorted(signs), key=signs.__getitem__, default="small")]
+        sign = SIGNS[max(sorted(signs), key=signs.__getitem__, default="small")]
         far, kkt = max(e.remaining for e in found), max(e.kkt for e in found)
-        residual = f", with a KKT residual of {kkt:.1e}" if kkt else ""
-        return f"up to {far:.1e} from the optimum{residual}; {sign}"
-    exact, loose = ([e.remaining for e in found if bool(e.loose) == kind] for kind in (False, True))
-    text = "a refit with this change reproduces the candidate"
-    text += f" to {max(exact):.1e}" + " or better" * (len(exact) > 1) if exact else ""
+        return (
+            f"up to {far:.1e} from the optimum, with a KKT residual of {kkt:.1e}; {sign}"
+            if kkt
+            else sign
+        )
+    loose = [e for e in found if e.kkt > 0 and e.remaining > 1e-6]
+    exact = [e.remaining for e in found if e not in loose]
+    text = "a refit with this change reproduces your numbers"
+    if exact:
+        text += f" to {max(exact):.1e}" if max(exact) > 1e-12 else " to the last digit"
     if loose:
         where = f", and in {len(loose):,} of the cases" if exact else ""
-        text += f"{where} apart from loose convergence, typically {median(loose):.1e}"
-    if rivals := _rivals(cause, choices):
-        text += f"; these data cannot tell it from {' or '.join(rivals)}, but more settings may"
+        residual = median(e.kkt for e in loose)
+        text += f"{where} but for a KKT residual of {residual:.1e}, as a loose solver leaves"
+    if others := _alike(key, choices):
+        text += f"; these data cannot tell it from {' or '.join(others)}, but more settings may"
     return text
 
 
-def _rivals(cause: str, choices: Sequence[Choice]) -> list[str]:
-    """The causes that could take this one's place in every case, with no more causes in all."""
+def doubt(choice: Choice) -> str:
+    """Why the best explanation is not confirmed, and what would settle it."""
+    assert choice.best
+    best = choice.best
+    rivals = {
+        " with ".join(sorted({cause_of(key) for key in one.forms})) or "no known cause"
+        for one in choice.rivals
+        if not {cause_of(key) for key in one.forms} >= set(choice.probable)
+    }
+    if best.doubtful:
+        return (
+            "not confirmed, since your lambda may only be rounded. To settle it, give more of its "
+            "digits"
+        )
+    if not best.reproduces:
+        why = f"its refit is still a scaled difference of {best.remaining:.1e} from yours"
+    elif rivals:
+        why = f"{' or '.join(sorted(rivals)[:3])} fits your numbers about as well"
+    else:
+        why = "too few of your digits bear on it"
+    more = "fit again at a tight tolerance" if best.kkt > 0 else "give more digits"
+    return f"not confirmed, since {why}. To settle it, {more}, or add the fit at a second lambda"
+
+
+def _alike(key: str, choices: Sequence[Choice]) -> list[str]:
+    """The causes that could take this one's place in every case, with no more forms in all."""
     each = [
         {
-            other
-            for option in choice.options
-            if cause not in option.causes and len(option.causes) <= len(choice.causes)
-            for other in option.causes
-            if other not in choice.causes
+            cause_of(other)
+            for one in choice.aliases
+            if cause_of(key) not in map(cause_of, one.forms) and len(one.forms) <= len(best.forms)
+            for other in one.forms
         }
+        - set(choice.causes)
         for choice in choices
-        if choice.options
+        if (best := choice.best)
     ]
     return sorted(set.intersection(*each)) if each else []
-
-
-def trust(cause: str) -> str:
-    if cause == "convergence":
-        return "glmnet at tight convergence: the candidate is on its way to the optimum, not at it"
-    if cause in ("coefficient-scale", "column-order"):
-        return "glmnet: the candidate's fit is sound, but what it returns is not that fit"
-    return "glmnet, for glmnet's objective: the candidate answers a different question"

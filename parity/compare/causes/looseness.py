@@ -1,4 +1,4 @@
-"""convergence: telling a solver that stopped early from an answer that is merely near.
+"""Telling a solver that stopped early from an answer that is merely near.
 
 Write e for the difference from the optimum and r for the residual of the stationarity equations.
 Noise added to the optimum has neither of the signs below. An optimum of a slightly different
@@ -11,23 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from parity.compare.causes.explanation import Looseness
-from parity.compare.causes.twists import Form
+from parity.compare.causes.stationarity import Equations
 from parity.compare.distance import coefficient_units
 from parity.compare.solution import Solution
 from parity.model.arrays import Array, Mask
 from parity.model.problem import Problem
 
-LOOSE = Form(
-    "convergence/loose",
-    "the solver stops short of the optimum",
-    "tighten its tolerance or raise its iteration limit, and compute in double precision; "
-    "glmnet itself needs thresh = 1e-24",
-)
-DEFAULT = Form(
-    "convergence/glmnet-default",
-    "these are glmnet's own numbers at its default convergence, which stops short of the optimum",
-    "for the optimum, fit with thresh = 1e-24 and maxit = 1e7",
-)
 SIGNS: dict[Looseness, str] = {
     "glmnet": "R reproduces them to the last digit given",
     "sweep": "just one coordinate is exactly optimal, as after a sweep of coordinate descent",
@@ -35,11 +24,14 @@ SIGNS: dict[Looseness, str] = {
     "warned": "the candidate itself warns about convergence",
     "single-precision": "every value is a single-precision number",
     "weak-directions": "the error lies in the directions that the data barely determine",
+    "package": "that package's solver is as loose as this at its defaults",
     "small": "the KKT residual is small",
 }
 
 #: The largest KKT residual that is put down to an unfinished solver.
 LARGEST_KKT = 0.05
+#: No sign counts beside a larger one.
+_ARBITRARY = 0.5
 _SCRAMBLES, _POINTS = 48, 8
 
 
@@ -57,6 +49,16 @@ class Residuals:
     kkt: float
     rounding: float
 
+    @classmethod
+    def of(
+        cls, problem: Problem, answer: Solution, fit: Solution, values: Array, rounding: float
+    ) -> "Residuals":
+        penalty, both = problem.penalty, Equations.of(problem, [answer, fit])
+        free = both.free[0] & both.free[1] & (both.sign[0] * both.sign[1] > 0)
+        unmet = float(np.abs(both.residuals(penalty.l1, penalty.l2)[0]).max())
+        largest = float(np.abs(values).max())
+        return cls(values * free, free, both.missed(penalty.l1)[0], unmet, largest, rounding)
+
 
 def looseness(problem: Problem, answer: Solution, fit: Solution, r: Residuals) -> Looseness | None:
     values, free = r.values.reshape(len(answer), -1), r.free.reshape(len(answer), -1)
@@ -64,6 +66,8 @@ def looseness(problem: Problem, answer: Solution, fit: Solution, r: Residuals) -
     moved = np.abs(error * coefficient_units(problem)).reshape(sizes.shape) > 1e-10
     if r.kkt < 1e-5 and _single_precision(answer.coefs):
         return "single-precision"
+    if not r.kkt <= _ARBITRARY:
+        return None
     if sizes.max() > 0.01 * r.kkt and _ends_a_sweep(sizes, free & moved, r.rounding):
         return "sweep"
     if _stuck(answer, r):

@@ -8,8 +8,8 @@ A coarse search over pairs gives a and b, and Gauss–Newton steps in their loga
 import numpy as np
 from numpy.typing import NDArray
 
+from parity.compare.causes.candidate_fit import CandidateFit
 from parity.compare.causes.refit import refit
-from parity.compare.causes.twists import Suspect
 from parity.compare.distance import coefficient_units
 from parity.compare.solution import Solution
 from parity.model.arrays import Array
@@ -23,20 +23,20 @@ _MOST_POINTS, _STEPS, _NUDGE = 16, 14, 1e-5
 _PROMISING = 0.2
 
 
-def interpolation(suspect: Suspect) -> tuple[Solution, NDArray[np.intp]] | None:
+def interpolation(fit: CandidateFit) -> tuple[Solution, NDArray[np.intp]] | None:
     """The nearest such answer and the points that it moves, if it is promising."""
-    answer, best = suspect.answer, suspect.optimum
-    target = _flat(suspect, answer)
-    gaps = np.linalg.norm(target - _flat(suspect, best), axis=1)
-    points = np.flatnonzero((gaps > suspect.tolerance / 10) & (answer.lambdas > 0))
+    answer, best = fit.answer, fit.optimum
+    target = _flat(fit, answer)
+    gaps = np.linalg.norm(target - _flat(fit, best), axis=1)
+    points = np.flatnonzero((gaps > fit.tolerance / 10) & (answer.lambdas > 0))
     if not 0 < len(points) <= _MOST_POINTS:
         return None
     worst = points[[gaps[points].argmax()]]
-    if _search(suspect, worst, target[worst])[1][0] > _PROMISING * gaps[worst[0]]:
+    if _search(fit, worst, target[worst])[1][0] > _PROMISING * gaps[worst[0]]:
         return None
-    ends = _refined(suspect, _search(suspect, points, target[points])[0], target[points])
-    fits = refit(suspect.problem, np.exp(ends).ravel())
-    above, below = _flat(suspect, fits).reshape(2, len(points), -1)
+    ends = _refined(fit, _search(fit, points, target[points])[0], target[points])
+    fits = refit(fit.problem, np.exp(ends).ravel())
+    above, below = _flat(fit, fits).reshape(2, len(points), -1)
     t = _chord(above, below, target[points])[0][:, None]
     above, below = fits.table().reshape(2, len(points), -1)
     table = best.table()
@@ -45,12 +45,12 @@ def interpolation(suspect: Suspect) -> tuple[Solution, NDArray[np.intp]] | None:
     return Solution(best.lambdas, table[..., 0], table[..., 1:]), points
 
 
-def _flat(suspect: Suspect, solution: Solution) -> Array:
-    return (solution.coefs * coefficient_units(suspect.problem)).reshape(len(solution), -1)
+def _flat(fit: CandidateFit, solution: Solution) -> Array:
+    return (solution.coefs * coefficient_units(fit.problem)).reshape(len(solution), -1)
 
 
-def _at(suspect: Suspect, logs: Array) -> Array:
-    return _flat(suspect, refit(suspect.problem, np.exp(logs).ravel())).reshape(*logs.shape, -1)
+def _at(fit: CandidateFit, logs: Array) -> Array:
+    return _flat(fit, refit(fit.problem, np.exp(logs).ravel())).reshape(*logs.shape, -1)
 
 
 def _chord(above: Array, below: Array, target: Array) -> tuple[Array, Array]:
@@ -60,26 +60,26 @@ def _chord(above: Array, below: Array, target: Array) -> tuple[Array, Array]:
     return t, rest - t[..., None] * along
 
 
-def _search(suspect: Suspect, points: NDArray[np.intp], target: Array) -> tuple[Array, Array]:
+def _search(fit: CandidateFit, points: NDArray[np.intp], target: Array) -> tuple[Array, Array]:
     """log a and log b, (2, points), and the distance from each target to its chord."""
-    logs = np.log(suspect.answer.lambdas[points])[:, None] + [[_OFFSETS], [-_OFFSETS]]
-    above, below = _at(suspect, logs)
+    logs = np.log(fit.answer.lambdas[points])[:, None] + [[_OFFSETS], [-_OFFSETS]]
+    above, below = _at(fit, logs)
     left = _chord(above[:, :, None], below[:, None], target[:, None, None])[1]
     distances = np.linalg.norm(left, axis=-1).reshape(len(points), -1)
     rows, (i, j) = np.arange(len(points)), np.divmod(distances.argmin(axis=1), len(_OFFSETS))
     return np.array([logs[0, rows, i], logs[1, rows, j]]), distances.min(axis=1)
 
 
-def _refined(suspect: Suspect, ends: Array, target: Array) -> Array:
+def _refined(fit: CandidateFit, ends: Array, target: Array) -> Array:
     """A step that does not help is taken back and halved."""
     best, least = ends, np.full(len(target), np.inf)
     for _ in range(_STEPS):
-        (above, below), (up, down) = _at(suspect, np.array([ends, ends + _NUDGE]))
+        (above, below), (up, down) = _at(fit, np.array([ends, ends + _NUDGE]))
         left = _chord(above, below, target)[1]
         size = np.linalg.norm(left, axis=1)
         better = size < least
         best, least = np.where(better, ends, best), np.minimum(size, least)
-        if least.max() < suspect.tolerance / 10:
+        if least.max() < fit.tolerance / 10:
             break
         moved = (_chord(up, below, target)[1], _chord(above, down, target)[1])
         slopes = (np.stack(moved, axis=2) - left[..., None]) / _NUDGE

@@ -1,0 +1,1 @@
+"""The causes, one to a module. Only `catalogue` imports them."""
