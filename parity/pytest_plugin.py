@@ -1,4 +1,5 @@
-"""The pytest plugin. It imports nothing more until a test uses it."""
+"""The pytest plugin. It loads in every run of any pytest, so it uses nothing that is recent, and
+imports nothing more until a test uses it."""
 
 from __future__ import annotations
 
@@ -27,9 +28,6 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_Coverage())
 
 
-_COMPARED = pytest.StashKey[bool]()
-
-
 class _Coverage:
     """Fails a run in which one of `parity_tests` compared nothing, whichever cases were selected.
 
@@ -39,12 +37,11 @@ class _Coverage:
     def __init__(self) -> None:
         self._compared: dict[str, bool] = {}
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        report = yield
-        if report.when == "call" and _COMPARED in item.stash:
-            report.parity_compared = item.stash[_COMPARED]
-        return report
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.when == "call":
+            vars(report).update(getattr(item, "parity_outcome", {}))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if (compared := getattr(report, "parity_compared", None)) is not None:
@@ -77,10 +74,10 @@ def parity_tests(impl: Any = None, *suites: str, **settings: Any) -> Callable[..
     @pytest.mark.parametrize("case", [*cases, None], ids=[*(c.id for c in cases), "overall"])
     def test_parity(case: Case | None, request: pytest.FixtureRequest) -> None:
         request.config.add_cleanup(tests.close)
-        request.node.stash[_COMPARED] = False
+        request.node.parity_outcome = outcome = {"parity_compared": False}
         if case is not None:
             report = tests.one(case)
-            request.node.stash[_COMPARED] = report.cases[0].met_glmnet
+            outcome["parity_compared"] = report.cases[0].met_glmnet
             _conclude(report)
         elif problems := tests.overall():
             from parity.report.text import printable

@@ -112,8 +112,10 @@ def evaluate(expression, context):
 
 
 def expand(text, context):
-    text = json.dumps(text) if isinstance(text, bool) else text
-    return re.sub(r"\$\{\{(.*?)\}\}", lambda found: str(evaluate(found[1], context)), text)
+    def shown(value):
+        return json.dumps(value) if isinstance(value, bool) else str(value)
+
+    return re.sub(r"\$\{\{(.*?)\}\}", lambda found: shown(evaluate(found[1], context)), shown(text))
 
 
 class Runner:
@@ -122,6 +124,7 @@ class Runner:
     def __init__(self, home, python, api):
         self.home, self.python, self.api = home, python, api
         self.temp, self.caches, self.saves = home / "temp", {}, []
+        self.quota_spent = False
 
     def job(self, action, workspace, event, token=WRITER, **given):
         """Whether the action passed. Its log and job summary are left as attributes."""
@@ -162,7 +165,10 @@ class Runner:
         else:
             folder = workspace / expand(step.get("working-directory", "."), context)
             outputs = self._bash(step["run"], folder, variables | table("env"))
-        context["steps"][step.get("id")] = {"outputs": outputs}
+        context["steps"][step.get("id")] = {
+            "outputs": outputs,
+            "outcome": "failure" if outputs is None else "success",
+        }
         return outputs is not None or step.get("continue-on-error", False)
 
     def _bash(self, script, folder, variables):
@@ -186,6 +192,8 @@ class Runner:
         return self.home / "artifacts" / name
 
     def actions_upload_artifact(self, given):
+        if self.quota_spent:
+            return None
         shutil.rmtree(self.artifact(given["name"]), ignore_errors=True)
         shutil.copytree(given["path"], self.artifact(given["name"]))
         return {}

@@ -19,7 +19,11 @@ jobs:
       - run: .ci/run
 
   parity:
-    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     permissions:
       contents: read
@@ -36,3 +40,6 @@ jobs:
       - uses: ./ci/action
         with:
           args: all --oracle recorded
+          name: ${{ matrix.os == 'ubuntu-latest' && 'parity' || matrix.os }}
+      - name: Check a candidate in a worker process
+        run: parity check core contract --oracle recorded --timeout 120

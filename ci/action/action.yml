@@ -48,6 +48,11 @@ runs:
       env:
         PYTHON: ${{ inputs.python }}
       run: |
+        fail() { echo "::error title=glmnet-parity::$1"; exit 1; }
+        "$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+          fail "The input python must be Python 3.11 or later. To check a package under an older one, name that with --python in args."
+        "$PYTHON" -P -c 'import pip' 2>/dev/null || "$PYTHON" -P -m ensurepip >/dev/null ||
+          fail "The input python has neither pip nor ensurepip. Install pip there, as with: uv pip install pip"
         "$PYTHON" -P -m pip install --quiet "$GITHUB_ACTION_PATH/../.."
         "$PYTHON" -c 'import sys; print(f"python={sys.executable}")' >>"$GITHUB_OUTPUT"
 
@@ -100,6 +105,8 @@ runs:
       run: '"$PYTHON" "$GITHUB_ACTION_PATH/check.py"'
 
     - name: Upload the reports
+      id: upload
+      continue-on-error: true # only a shard needs it, which the last step sees to
       uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
       with:
         name: ${{ steps.check.outputs.artifact }}
@@ -145,4 +152,10 @@ runs:
       shell: bash
       env:
         STATUS: ${{ steps.check.outputs.status }}
-      run: exit "$STATUS"
+        LOST: ${{ inputs.shard != '' && steps.upload.outcome != 'success' }}
+      run: |
+        if [ "$LOST" = true ]; then
+          echo "::error title=glmnet-parity::This shard's report was not uploaded, so it cannot be merged."
+          exit 2
+        fi
+        exit "$STATUS"

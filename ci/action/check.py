@@ -20,7 +20,7 @@ FILES = {
     "html": "report.html",
     "junit": "report.xml",
 }
-REASONS = {2: "bad usage or input", 3: "R glmnet is unavailable"}
+REASONS = {2: "bad usage or input", 3: "R glmnet is unavailable", 4: "a fault in parity"}
 
 
 def command() -> list[str]:
@@ -55,7 +55,7 @@ def main() -> None:
         reason = REASONS.get(status, "parity stopped early")
         text = f"### ❌ FAIL: no report ({reason})\n\nSee the log of the job.\n"
         files["markdown"].write_text(text, encoding="utf-8")
-        status = status if status in REASONS else 1
+        status = status if status in REASONS else 4
     report = files["markdown"].read_text(encoding="utf-8")
     if status:  # the first line of a report holds no user's text
         print(f"::error title=glmnet-parity::{report.splitlines()[0].removeprefix('### ❌ ')}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from parity.errors import InputError
+from parity.files import as_utf8
 from parity.model.arrays import Array, is_sparse
 from parity.model.invalid import spoilt
 from parity.model.problem import Problem
@@ -52,18 +53,18 @@ class Answer:
     @classmethod
     def from_reply(cls, reply: dict[str, Any]) -> "Answer":
         if "misnamed" in reply:
-            raise InputError(_storable(reply["misnamed"]))
+            raise InputError(as_utf8(reply["misnamed"]))
         if "unsupported" in reply:
-            raise Unsupported(_storable(reply["unsupported"]))
+            raise Unsupported(as_utf8(reply["unsupported"]))
         if "error" in reply:
-            texts = (_storable(reply.get(name, "")) for name in ("error", "traceback", "output"))
+            texts = (as_utf8(reply.get(name, "")) for name in ("error", "traceback", "output"))
             raise (CandidateRaised if reply.get("raised") else CandidateError)(*texts)
-        notes, declined = tuple(map(_storable, reply["notes"])), reply.get("declined")
+        notes, declined = tuple(map(as_utf8, reply["notes"])), reply.get("declined")
         return cls(
             reply["arrays"],
             notes,
             reply["failure"],
-            declined and _storable(declined),
+            declined and as_utf8(declined),
             overwrote=tuple(reply.get("overwrote", ())),
             omitted=reply.get("omitted", {}),
         )
@@ -79,11 +80,6 @@ class Answer:
     @property
     def coefs(self) -> Array:
         return self.arrays["coefs"]
-
-
-def _storable(text: str) -> str:
-    """A file name in another encoding leaves characters that UTF-8 cannot hold."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def request(problem: Problem, queries: Queries) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
@@ -10,6 +11,8 @@ import typer
 
 from parity.errors import ParityError
 from parity.report.text import printable
+
+_OWN_FAULT = 4
 
 
 def register(group: typer.Typer, name: str, command: Callable[..., None]) -> None:
@@ -33,6 +36,12 @@ def register(group: typer.Typer, name: str, command: Callable[..., None]) -> Non
         except (ParityError, OSError) as error:
             print(f"error: {printable(str(error))}", file=sys.stderr)
             raise typer.Exit(getattr(error, "status", ParityError.status)) from None
+        except (typer.Exit, typer.BadParameter):
+            raise
+        except Exception:  # Python's own status, 1, would read as a discrepancy
+            traceback.print_exc()
+            print("error: parity itself failed, so there is no verdict", file=sys.stderr)
+            raise typer.Exit(_OWN_FAULT) from None
 
     flat = [p for n in declared for p in members.get(n, {n: declared[n]}).values()]
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import sys
 
 import typer
@@ -13,7 +12,7 @@ from parity.cli.commands import register
 app = typer.Typer(
     help="Does this implementation give the same coefficients as R's glmnet, and if not, why?\n\n"
     "Exit status: 0 passed, 1 discrepancy or nothing compared, 2 bad usage or input, "
-    "3 oracle unavailable.",
+    "3 oracle unavailable, 4 a fault in parity.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -40,12 +39,7 @@ app.add_typer(oracle_app, name="oracle")
 
 
 def main() -> None:
-    # Arrow's own allocator reserves 1 GB of addresses at once, which a cap on memory may not allow.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    for stream in (
-        sys.stdout,
-        sys.stderr,
-    ):  # a terminal that lacks a character still gets a verdict
+    for stream in (sys.stdout, sys.stderr):  # a terminal that lacks a character gets the rest
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Imports make most of the objects, and keep them. Searching those for cycles, again and again

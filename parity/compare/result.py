@@ -4,10 +4,11 @@ import math
 import sys
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from parity.compare.causes.explanation import Diagnosis
 from parity.data.case import Setting
+from parity.files import as_utf8
 from parity.oracle.source import Source
 
 Verdict = Literal[
@@ -134,6 +135,10 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     notes: list[str] = []
     #: For a mismatch, the explanations that this case alone allows. `causes` is chosen from them.
     diagnosis: Diagnosis | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("suite", "fixture"):  # which are named after files
+            structs.force_setattr(self, name, as_utf8(getattr(self, name)))
 
     @property
     def differs(self) -> bool:

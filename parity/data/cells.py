@@ -2,17 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any, NewType
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 
 from parity.data.factors import GROUPED
+from parity.errors import InputError
+from parity.model.arrays import Array
 
-_MISSING = ["", "NA", "#N/A", "<NA>"]
+#: A column's cells, each followed by END. One string takes a tenth of the memory of a list of them.
+Column = NewType("Column", str)
+END = "\0"
+
+_MISSING = {"", "NA", "#N/A", "<NA>"}
 #: These are missing among numbers and logicals. Among labels they are levels, as in R.
-_NO_VALUE = [*_MISSING, "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"]
+_NO_VALUE = {*_MISSING, "N/A", "n/a", "NaN", "nan", "NULL", "null", "None"}
+_LOGICALS = {"TRUE": True, "T": True, "FALSE": False, "F": False}
 _VALUE = re.compile(r"\s*([-+]?[.,]?\d[-+\d.,e]*|true|false)\s*", re.IGNORECASE)
 
 
@@ -26,65 +33,68 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def typed_columns(columns: Mapping[str, pa.Array], decimal_point: bool) -> dict[str, pa.Array]:
+def as_column(cells: Sequence[str]) -> Column:
+    """Without the spaces around each cell."""
+    column = END.join(cells)
+    if column.count(END) >= max(len(cells), 1):
+        raise InputError('it has a zero byte, so it is not text; save the table as "CSV UTF-8"')
+    if column.split(maxsplit=1) != [column]:
+        column = END.join(map(str.strip, cells))
+    return Column(column + END * bool(cells))
+
+
+def cells_of(column: str) -> list[str]:
+    return column.split(END)[:-1]
+
+
+def typed_columns(columns: Mapping[str, Column], decimal_point: bool) -> dict[str, Any]:
     """Each column as floats, correctly rounded, or else as logicals, or else as text.
 
     A table has one decimal mark. Numbers that are written with the other, or that could be read
     either way, stay text, which is refused with its row if the column is ever used.
     """
     points = _numbers(columns)
-    others = {name: _nulled(cells) for name, cells in columns.items() if name not in points}
-    points |= _numbers(others)
-    texts = {**columns, **others}
-    others = {name: cells for name, cells in others.items() if name not in points}
-    commas = _numbers({name: _comma_to_point(cells) for name, cells in others.items()})
-    comma_shown = any(_shows_decimals(texts[name], ",") for name in commas)
-    if (decimal_point and not comma_shown) or any(_shows_decimals(texts[n], ".") for n in points):
+    others = {name: text for name, text in columns.items() if name not in points}
+    commas = _numbers({n: text.replace(",", ".") for n, text in others.items() if "." not in text})
+    comma_shown = any(_shows_decimals(columns[name], ",") for name in commas)
+    if (decimal_point and not comma_shown) or any(_shows_decimals(columns[n], ".") for n in points):
         numbers = points
     else:
-        numbers = {name: v for name, v in points.items() if not _has(texts[name], ".")}
+        numbers = {name: values for name, values in points.items() if "." not in columns[name]}
         numbers |= commas if comma_shown else {}
-    return {name: numbers[name] if name in numbers else _labels(columns[name]) for name in texts}
+    return {name: numbers[name] if name in numbers else _labels(columns[name]) for name in columns}
 
 
-def _nulled(cells: pa.Array, words: list[str] = _NO_VALUE) -> pa.Array:
-    missing = pc.is_in(cells, pa.array(words))
-    return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
-
-
-def _numbers(columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+def _numbers(columns: Mapping[str, str]) -> dict[str, Array]:
     """Those of the columns that are numbers throughout."""
     found = {}
-    for name, cells in columns.items():
-        with suppress(pa.ArrowInvalid):
-            cells[:20].cast(pa.float64())  # failing is slow, so most text is made to fail early
-            found[name] = cells.cast(pa.float64())
+    for name, text in columns.items():
+        if text.isascii() and "_" not in text:  # Python alone reads 1_000, or Arabic digits
+            with suppress(ValueError):
+                found[name] = _floats(cells_of(text))
     return found
 
 
-def _comma_to_point(cells: pa.Array) -> pa.Array:
-    """Decimal commas as points. A point that was there already is made unreadable."""
-    return pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
+def _floats(cells: list[str]) -> Array:
+    try:
+        return np.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        values = (np.nan if cell in _NO_VALUE else float(cell) for cell in cells)
+        return np.fromiter(values, float, len(cells))
 
 
-def _has(cells: pa.Array, mark: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
-
-
-def _shows_decimals(cells: pa.Array, mark: str) -> bool:
+def _shows_decimals(column: Column, mark: str) -> bool:
     """Whether some number has the mark where it cannot be grouping thousands."""
-    marked = cells.filter(pc.match_substring(cells, mark))
-    return not pc.all(pc.match_substring_regex(marked, f"^{GROUPED}$"), min_count=0).as_py()
+    cells = cells_of(column) if mark in column else []
+    return any(mark in cell and not re.fullmatch(GROUPED, cell) for cell in cells)
 
 
-def _labels(cells: pa.Array) -> pa.Array:
-    cells = _nulled(cells, _MISSING)
-    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-        cells = pa.array([cell and composed(cell) for cell in cells.to_pylist()], pa.string())
-    # A quote that follows padding is not one to the CSV parser.
-    cells = pc.replace_substring_regex(cells, '^"(.*)"$', r"\1")
-    upper = pc.ascii_upper(cells)
-    true, false = (pc.is_in(upper, pa.array([word, word[0]])) for word in ("TRUE", "FALSE"))
-    if pc.all(pc.or_(pc.or_(true, false), absent := _nulled(cells).is_null())).as_py():
-        return pc.if_else(absent, None, true)
-    return cells
+def _labels(column: Column) -> Any:
+    cells = cells_of(composed(column))
+    distinct = set(cells)
+    values: dict[str, Any] = {cell: _LOGICALS.get(cell.upper()) for cell in distinct - _NO_VALUE}
+    if None in values.values():
+        values = {cell: cell for cell in distinct - _MISSING}
+    elif values.keys() == distinct:
+        return np.array([values[cell] for cell in cells])
+    return np.array(list(map(values.get, cells)), dtype=object)

@@ -4,13 +4,12 @@ import codecs
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import BinaryIO, NamedTuple
+from itertools import chain, islice
+from typing import Any, BinaryIO, NamedTuple
 
-import pyarrow as pa
-import pyarrow.csv
-
+from parity.data.cells import END, Column, as_column
 from parity.data.layout import SAMPLE_ROWS, Sheet, header_row
 from parity.data.limits import require_shape
 from parity.errors import InputError
@@ -18,6 +17,9 @@ from parity.errors import InputError
 #: Where several fit equally the earlier wins, since cells often hold the later ones.
 _SEPARATORS = "\t;|, "
 _SAMPLE_BYTES = 1 << 23
+#: Cells that are held as separate strings at a time.
+_BLOCK = 1 << 14
+_SAVE_AS = 'save the table as "CSV UTF-8", xlsx or Parquet'
 
 
 class _Split(NamedTuple):
@@ -55,14 +57,16 @@ def _first_lines(stream: BinaryIO) -> list[str]:
         text = codecs.getincrementaldecoder("utf-8")().decode(sample)
     except UnicodeDecodeError as error:
         line = sample.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f'line {line} is not UTF-8 text; save the table as "CSV UTF-8", xlsx or Parquet'
-        ) from None
+        raise InputError(f"line {line} is not UTF-8 text; {_SAVE_AS}") from None
     return list(islice(io.StringIO(text, newline=""), SAMPLE_ROWS))
 
 
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+
+
 def _split(lines: list[str], separator: str) -> _Split:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    reader = _reader(lines, separator)
     rows, ends = [], []
     # A wrong separator can make a cell longer than the reader allows, which ends its rows.
     with suppress(csv.Error):
@@ -83,41 +87,34 @@ def _width(rows: list[list[str]], names: int) -> int:
     return max([names, *widths], key=lambda width: widths[width])
 
 
-def _columns(body: BinaryIO, separator: str, width: int) -> list[pa.Array]:
-    ragged = []
-
-    def on_ragged(row: pa.csv.InvalidRow) -> str:
-        if not row.text.replace(separator, "").strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    names = [str(j) for j in range(width)]
-    # Each block costs a little for every column, so a wide table is read in larger blocks.
-    block = min(max(1 << 22, width << 12), 1 << 30)
-    try:
-        table = pa.csv.read_csv(
-            body,
-            pa.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
-            pa.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
-            ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise
-        row = ragged[0]
-        raise InputError(
-            f"row {row.number} below the header has {row.actual_columns} cells, "
-            f"where {width} are expected: {row.text[:60]!r}"
-        ) from None
-    if len(table) and _ends_inside_quotes(body, table[-1][-1].as_py()):
-        raise InputError(f"row {len(table)} below the header opens a quote that is never closed")
-    return table.columns
+def _columns(body: BinaryIO, separator: str, width: int) -> list[Column]:
+    parts: list[list[str]] = [[] for _ in range(width)]
+    with io.TextIOWrapper(body, "utf-8", newline="") as text:
+        rows = _rows(text, separator, width)
+        try:
+            while block := list(islice(rows, max(_BLOCK // width, 32))):
+                for part, cells in zip(parts, zip(*block, strict=True), strict=True):
+                    part.append(as_column(cells))
+        except UnicodeDecodeError:
+            raise InputError(f"it is not UTF-8 text throughout; {_SAVE_AS}") from None
+    return [Column("".join(parts.pop())) for _ in range(width)][::-1]
 
 
-def _ends_inside_quotes(stream: BinaryIO, last_cell: str) -> bool:
-    """An open quote in the last column takes in the rest of the file, and leaves no ragged row."""
-    stream.seek(max(stream.seek(0, io.SEEK_END) - 1024, 0))
-    return bool({"\n", "\r"} & set(last_cell)) and not stream.read().rstrip().endswith(b'"')
+def _rows(text: Iterable[str], separator: str, width: int) -> Iterator[list[str]]:
+    """An open quote takes in the rest of the file, and so a last line that is put after it."""
+    number = 0
+    with suppress(csv.Error):  # a cell of over 128 kB
+        for row in filter(None, _reader(chain(text, ["\n", END]), separator)):
+            if row == [END] and next(iter(text), None) is None:
+                return
+            if row[-1].endswith(END):
+                break
+            number += 1
+            if len(row) == width:
+                yield row
+            elif "".join(row).strip():
+                raise InputError(
+                    f"row {number} below the header has {len(row)} cells, "
+                    f"where {width} are expected: {separator.join(row)[:60]!r}"
+                )
+    raise InputError(f"row {number + 1} below the header opens a quote that is never closed")

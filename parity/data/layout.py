@@ -1,13 +1,12 @@
 """Where the table lies in a sheet of text: its header, row names and empty margins."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from statistics import median_high
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from parity.data.cells import composed, is_value
+from parity.data.cells import END, Column, as_column, cells_of, composed, is_value
 from parity.data.coding import require_distinct
 from parity.errors import InputError
 
@@ -22,7 +21,7 @@ class Sheet:
 
     above: Sequence[Sequence[str]]
     header: Sequence[str]
-    columns: Sequence[pa.Array]
+    columns: Sequence[Column]
     #: Whether the kind of file implies that 1.234 is a fraction. One with semicolons does not.
     decimal_point: bool
     #: Where the header is, as arguments of pandas' read_csv or read_excel.
@@ -46,11 +45,11 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
     return before[-1] if before and any(map(is_value, rows[full])) else full
 
 
-def named_columns(sheet: Sheet) -> tuple[dict[str, pa.Array], list[str]]:
+def named_columns(sheet: Sheet) -> tuple[dict[str, Column], list[str]]:
     """The table's columns without its empty rows, and what else the sheet has."""
     names = [composed(name.strip()) for name in sheet.header]
-    columns = _without_empty_rows([pc.utf8_trim_whitespace(column) for column in sheet.columns])
-    if not columns or not len(columns[0]):
+    columns = _without_empty_rows(list(sheet.columns))
+    if not columns or not columns[0]:
         raise InputError("it has no rows below the header")
     while len(columns) > len(names) and _is_empty(columns[-1]):  # rows that end in a separator
         columns.pop()
@@ -60,12 +59,12 @@ def named_columns(sheet: Sheet) -> tuple[dict[str, pa.Array], list[str]]:
         raise InputError(f"the header has {len(names)} cells, but the rows have {len(columns)}")
 
     kept = [j for j, column in enumerate(columns) if names[j] or not _is_empty(column)]
-    _require_no_totals(columns[kept[0]])
+    _require_no_totals(cells_of(columns[kept[0]]))
     ignored = list(sheet.ignored)
     if any(cell.strip() for row in sheet.above for cell in row):
         ignored.append("the text above the header")
     if not names[kept[0]]:
-        _require_row_names(columns[kept.pop(0)])
+        _require_row_names(cells_of(columns[kept.pop(0)]))
         ignored.append("row names")
     for j in kept:
         if not names[j]:
@@ -74,30 +73,31 @@ def named_columns(sheet: Sheet) -> tuple[dict[str, pa.Array], list[str]]:
     return {names[j]: columns[j] for j in kept}, ignored
 
 
-def _is_empty(column: pa.Array) -> bool:
-    return not pc.max(pc.binary_length(column)).as_py()
+def _is_empty(column: Column) -> bool:
+    return not column.strip(END)
 
 
-def _without_empty_rows(columns: list[pa.Array]) -> list[pa.Array]:
-    used = pa.scalar(False)
+def _without_empty_rows(columns: list[Column]) -> list[Column]:
+    used: list[bool] = []
     for column in columns:
-        used = pc.or_(used, pc.not_equal(column, ""))
-        if pc.all(used).as_py():
+        cells = cells_of(column)
+        used = [*map(any, zip(used, cells, strict=True))] if used else [*map(bool, cells)]
+        if all(used):
             return columns
-    return [column.filter(used) for column in columns]
+    return [as_column([*compress(cells_of(column), used)]) for column in columns]
 
 
-def _require_no_totals(first: pa.Array) -> None:
+def _require_no_totals(first: list[str]) -> None:
     """A row of sums would pass for data, once the column that labels it is dropped."""
-    last = first[-1].as_py()
-    if last.casefold().rstrip(":") in _TOTALS and first.index(last).as_py() == len(first) - 1:
+    last = first[-1]
+    if last.casefold().rstrip(":") in _TOTALS and first.count(last) == 1:
         raise InputError(f"its last row is labelled {last!r}; delete the row of totals")
 
 
-def _require_row_names(column: pa.Array) -> None:
+def _require_row_names(cells: list[str]) -> None:
     """Otherwise the header has lost a name, and the others may be over the wrong columns."""
-    fractions = pc.match_substring_regex(column, r"^[-+]?\d*[.,]\d+$")
-    if len(column.unique()) < len(column) or pc.mean(fractions).as_py() > 0.5:
+    fractions = sum(bool(re.fullmatch(r"[-+]?\d*[.,]\d+", cell)) for cell in cells)
+    if len(set(cells)) < len(cells) or 2 * fractions > len(cells):
         raise InputError(
             "the header has one name too few, and the first column does not look like row names; "
             "give every column a name"

@@ -5,9 +5,9 @@ import zlib
 from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+from parity.data.cells import as_column
 from parity.data.layout import SAMPLE_ROWS, Sheet, header_row
 from parity.data.limits import require_bytes, require_shape
 from parity.errors import InputError
@@ -32,7 +32,7 @@ def read_workbook(stream: BinaryIO) -> Sheet:
     top = [list(map(_text, row)) for row in rows[:SAMPLE_ROWS]]
     start = header_row(top)
     body = zip(*rows[start + 1 :], strict=True)
-    columns = [pa.array(map(_text, column), pa.string()) for column in body]
+    columns = [as_column([*map(_text, column)]) for column in body]
     others = [f"sheet {name!r}" for name in names if name != sheet.name]
     first_row, _ = sheet.start or (0, 0)
     place: dict[str, str | int] = {"sheet_name": sheet.name, "skiprows": first_row + start}

@@ -103,7 +103,7 @@ def _from_equations(
         return None
     weight = np.ones(problem.k) / family.penalty_unit**2
     gradient = (b.reshape(-1, problem.p) @ equations.gram).reshape(b.shape) - equations.cross
-    change = (np.vecdot(b, gradient - equations.cross) + at_centre**2) @ weight / 2
+    change = ((b * (gradient - equations.cross)).sum(axis=-1) + at_centre**2) @ weight / 2
     loss = np.maximum(family.loss(np.zeros((1, problem.k, problem.n))) + change, 0)
     gradient *= weight[:, None] * problem.spread
     return loss, gradient, at_centre * weight

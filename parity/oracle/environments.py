@@ -62,22 +62,34 @@ def environment(version: str) -> Environment:
 
 def installed() -> dict[str, Path]:
     """The complete managed environments, by glmnet version."""
-    found = sorted(_home().glob(f"glmnet-*/{_COMPLETE}"))
-    return {marker.parent.name.removeprefix("glmnet-"): marker.parent for marker in found}
+    found = filter(_is_usable, sorted(_home().glob("glmnet-*")))
+    return {prefix.name.removeprefix("glmnet-"): prefix for prefix in found}
 
 
 def install(version: str) -> Path:
     """Install R, this glmnet and rpy2 from conda-forge if need be. Returns the prefix."""
     prefix = _prefix(version)
-    if (prefix / _COMPLETE).exists():
+    if _is_usable(prefix):
         return prefix
+    if sys.platform == "win32":
+        raise OracleUnavailable(
+            "parity cannot install R on Windows. Install R and glmnet yourself, and this package "
+            "with its `r` extra, then pass --glmnet system."
+        )
     from filelock import FileLock
+    from rattler.exceptions import SolverError
 
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
-            if not (prefix / _COMPLETE).exists():
+            if not _is_usable(prefix):
                 _build(version, prefix)
+    except SolverError as error:
+        raise OracleUnavailable(
+            f"conda-forge has no glmnet {version} for this system and R 4.2 or later, which parity "
+            "needs. Choose a release from 4.1-2 on, or install this one in your own R and pass "
+            "--glmnet system."
+        ) from error
     except Exception as error:  # rattler's errors share no base class
         raise OracleUnavailable(
             f"cannot install R with glmnet {version} into {prefix}: {str(error).strip()}\n"
@@ -121,6 +133,16 @@ def remove(version: str) -> bool:
     except OSError as error:
         raise InputError(f"cannot remove {prefix}: {error}") from error
     return True
+
+
+def _is_usable(prefix: Path) -> bool:
+    """Whether it is complete, and still where it was installed. A CI cache may have moved it."""
+    try:
+        launcher = os.fsdecode((prefix / "bin" / "R").read_bytes())
+        home = shlex.split(re.findall(r"^R_HOME_DIR=(.*)", launcher, re.MULTILINE)[0])[0]
+        return (prefix / _COMPLETE).exists() and (prefix / "lib" / "R").samefile(home)
+    except (OSError, IndexError, ValueError):
+        return False
 
 
 def _home() -> Path:

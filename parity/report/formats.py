@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from parity.errors import InputError
-from parity.files import write_atomic
+from parity.files import write_all
 from parity.report.results import Results
 
 #: Each module has `render(report) -> str | bytes`, and is imported only when it is asked for.
@@ -34,6 +34,5 @@ def require_safe(files: Mapping[str, Path | None]) -> None:
 
 def write(report: Results, files: Mapping[str, Path | None]) -> None:
     require_safe(files)
-    for name, path in files.items():
-        if path is not None:
-            write_atomic(path, import_module(RENDERERS[name]).render(report))
+    wanted = {path: import_module(RENDERERS[name]) for name, path in files.items() if path}
+    write_all({path: renderer.render(report) for path, renderer in wanted.items()})

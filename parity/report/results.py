@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Self, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from parity.compare.baseline import Baseline, against
 from parity.compare.findings import Finding, pool
 from parity.compare.known import KnownUse
 from parity.compare.result import CaseResult, Precision, Verdict
 from parity.compare.selector import select
+from parity.files import as_utf8
 from parity.report.text import count
 
 FORMAT = 1
@@ -57,6 +58,10 @@ class Run(Struct, frozen=True, kw_only=True):
     size: int
     #: Equal for the shards of one run, and for no others.
     fingerprint: str = ""
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "impl", as_utf8(self.impl))
+        structs.force_setattr(self, "command", [*map(as_utf8, self.command)])
 
 
 class Results(Struct, frozen=True, kw_only=True):

@@ -3,11 +3,13 @@
 import shutil
 import site
 import subprocess
+import sys
 import sysconfig
 import venv
 from pathlib import Path
 
 import pytest
+import yaml
 from github_stand_in import READER, ROOT, Api, Runner
 
 import parity
@@ -151,3 +153,31 @@ def test_the_caches_hit_after_a_fresh_install_and_never_hold_latest(runner, tmp_
     assert compiled and kernels() == compiled and runner.saves == saves
     seen = (tmp_path / "seen").read_text().splitlines()
     assert seen[-2:] == ["5.0 is there: True", "latest is there: False"]
+
+
+def test_a_failed_upload_fails_only_a_shard(runner, commit, tmp_path, monkeypatch):
+    commit(RIDGE)
+    monkeypatch.setattr(runner, "quota_spent", True)
+    assert runner.job("action", tmp_path, runner.api.pull_request(), args=ARGS), runner.log
+    assert "PASS" in runner.api.comments[0]["body"]
+    assert not runner.job("action", tmp_path, {}, args=ARGS, shard="1/2")
+    assert "was not uploaded" in runner.log
+
+
+def test_too_old_a_python_is_named(runner, tmp_path):
+    (old := tmp_path / "python").write_text(
+        f'#!/bin/sh\nexec "{sys.executable}" -c "import sys; sys.version_info = (3, 10); $2"'
+    )
+    old.chmod(0o755)
+    fresh = Runner(tmp_path, tmp_path / "bin" / "python", runner.api)
+    assert not fresh.job("action", tmp_path, {}, python=str(old))
+    assert "must be Python 3.11 or later" in fresh.log
+
+
+def test_an_environment_with_no_pip_gets_it(runner, tmp_path):
+    venv.create(tmp_path / "bare", symlinks=True)
+    python = tmp_path / "bare" / "bin" / "python"
+    steps = yaml.safe_load((ROOT / "ci" / "action" / "action.yml").read_text())["runs"]["steps"]
+    before_installing = steps[0]["run"].partition('"$PYTHON" -P -m pip install')[0]
+    subprocess.run(["bash", "-ec", before_installing], env={"PYTHON": python}, check=True)
+    assert python.with_name("pip3").exists()

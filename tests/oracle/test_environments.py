@@ -14,6 +14,7 @@ from parity.errors import InputError, OracleUnavailable
 from parity.oracle import environments
 
 PARITY = Path(sys.executable).with_name("parity")
+ONE_CASE = "core/candy/alpha:1/standardize:true"
 
 
 def parity(*arguments, **variables):
@@ -21,7 +22,7 @@ def parity(*arguments, **variables):
     return subprocess.run([PARITY, *arguments], env=env, capture_output=True, text=True)
 
 
-def test_installs_survive_interruption_and_each_other(tmp_path):
+def test_installs_survive_interruption_each_other_and_a_move(tmp_path):
     cache = tmp_path / "my caché"
     env = os.environ | {"PARITY_CACHE_DIR": str(cache)}
     install = [PARITY, "oracle", "install"]
@@ -39,6 +40,10 @@ def test_installs_survive_interruption_and_each_other(tmp_path):
     assert sum("Installing" in text for text in said) == 1
     assert "glmnet 5.0" in parity("oracle", "list", PARITY_CACHE_DIR=cache).stdout
 
+    cache = cache.rename(tmp_path / "another runner")
+    done = parity("check", "--oracle", "live", "-k", ONE_CASE, PARITY_CACHE_DIR=cache)
+    assert done.returncode == 0 and "Installing" in done.stderr, done.stderr
+
     assert parity("oracle", "remove", "5.0", PARITY_CACHE_DIR=cache).returncode == 0
     assert not (cache / "r" / "glmnet-5.0").exists()
     assert parity("oracle", "remove", "5.0", PARITY_CACHE_DIR=cache).returncode == 2
@@ -51,14 +56,14 @@ def test_an_oracle_that_cannot_be_installed_is_exit_3(tmp_path):
     assert "PASS" not in done.stdout and "Traceback" not in done.stderr
 
 
-def test_a_version_that_does_not_exist_leaves_nothing_even_from_a_notebook(tmp_path, monkeypatch):
+def test_too_old_a_version_is_named_and_leaves_nothing_even_from_a_notebook(tmp_path, monkeypatch):
     async def cell():
-        environments.install("0.0-1")
+        environments.install("4.1-1")
 
     monkeypatch.setenv("PARITY_CACHE_DIR", str(tmp_path))
-    with pytest.raises(OracleUnavailable, match="r-glmnet"):
+    with pytest.raises(OracleUnavailable, match=r"no glmnet 4\.1-1 for .* R 4\.2"):
         asyncio.run(cell())
-    assert not (tmp_path / "r" / "glmnet-0.0-1").exists()
+    assert not (tmp_path / "r" / "glmnet-4.1-1").exists()
 
 
 def test_with_no_network_recordings_work_and_live_is_exit_3(tmp_path):

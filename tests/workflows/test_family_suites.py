@@ -11,7 +11,7 @@ from parity.compare.comparison import compare
 from parity.compare.standard import Standard
 from parity.compare.verdict import judge
 from parity.data.suites import load_suites
-from parity.oracle.defects import CATALOGUE
+from parity.oracle.defects import CATALOGUE, applicable
 from parity.oracle.source import Oracle
 from parity.workflows import builtin
 
@@ -223,3 +223,14 @@ def test_every_catalogued_defect_is_documented_and_has_a_case():
     without = {(d.name, d.mended) for d in CATALOGUE if not any(map(d.applies, problems))}
     # These need a matrix of over 50 million entries.
     assert without == {("cox-uncentred", None), ("sparse-large-mean", None)}
+
+
+@pytest.mark.parametrize("version, old", [("4.1-2", True), ("4.1-8", True), ("5.1", False)])
+def test_a_defect_holds_for_a_range_of_releases(version, old):
+    (case,) = (
+        c
+        for c in load_suites(["cox"])
+        if c.id == "cox/veteran/family:cox/alpha:1/standardize:true/cox_ties:efron"
+    )
+    names = {defect.name for defect in applicable(case.load()[0], version)}
+    assert ("cox-no-efron" in names, "cox-runaway" in names) == (old, not old)

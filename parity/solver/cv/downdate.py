@@ -131,7 +131,7 @@ class FoldSums:
         factors[..., columns], factors[..., p:-1] = table[..., 1:], -np.eye(k)
         factors[..., -1] = table[..., 0] + table[..., 1:] @ base.centre[columns] - self.level
         flat = factors.reshape(-1, len(held))
-        errors = np.vecdot(flat @ held, flat).reshape(-1, k).sum(axis=1)
+        errors = np.einsum("ij,ij->i", flat @ held, flat).reshape(-1, k).sum(axis=1)
         terms = (np.square(flat) @ held.diagonal()).reshape(-1, k).sum(axis=1)
         return errors / held[-1, -1] if (errors > _UNCANCELLED * terms).all() else None
 

@@ -35,6 +35,7 @@ def r_script(problem: Problem, version: str, queries: Queries = NO_QUERIES) -> s
     defaults = problem.options.resolved(problem.n, problem.p)
     call = restated(Call(problem.x, problem.y, defaults, version))
     names = ["family", "alpha", "standardize", *problem.options.changed()]
+    names += ["cox_ties"] * (problem.options.family == "cox" and not call.is_old_cox)
     given = {name: call.options[name] for name in names if name != "strata"}
     lines = [f"# What glmnet {version} gives on a problem found by parity hunt."]
     lines += [f"# For glmnet's sake: {note}." for note in call.notes]
