@@ -109,6 +109,12 @@ class Problem:
             targets, origin = targets - mean[:, None], origin + mean
         return family.restated(targets, family.weights), None, origin
 
+    def fingerprint(self) -> Array:
+        """A sum of each column that depends on the order of the rows, in units of its size."""
+        probe = np.sqrt(np.arange(1.0, self.n + 1))
+        probe -= np.floor(probe)
+        return probe @ self.x / (self.n * (self.spread + np.abs(self.centre)))
+
     def stack(self, intercepts: Array, coefs: Array) -> tuple[Array, Array]:
         """Public shapes to (L, K) and (L, K, p)."""
         if self.family.outputs:

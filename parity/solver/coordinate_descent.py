@@ -8,6 +8,7 @@ Massias 2021).
 import numpy as np
 
 from parity.model.arrays import Array, Index, Mask, is_sparse
+from parity.solver.damped_newton import fits_in_memory
 from parity.solver.iteration import iterate
 from parity.solver.kernels import LOWER
 from parity.solver.kernels.descent import sweep
@@ -22,18 +23,24 @@ _SWEEPS = 2
 _MOST_SWEEPS = 20_000
 
 
-def affordable_sweeps(scaled: Scaled, chosen: Mask) -> float:
-    """How many sweeps cost as much, for each lambda, as solving with a Cholesky factor does.
+def affordable_sweeps(scaled: Scaled, chosen: Mask, count: int) -> float:
+    """How many sweeps at `count` lambdas cost as much as solving with Cholesky factors does.
 
-    Both sides count BLAS operations. A factor takes m³/3, though least squares keeps it for many
-    lambdas, and the solves with it about 100 m². An entry of x costs a sweep about 20.
+    Both sides count BLAS operations for one lambda. A factor takes m³/3, though least squares keeps
+    it for many lambdas, and the solves with it about 100 m². An entry of x costs a sweep about 20,
+    or more where the lambdas are too few to fill a vector.
     """
     problem, m = scaled.problem, np.count_nonzero(chosen)
+    if not fits_in_memory(chosen, problem.n):
+        return _MOST_SWEEPS
     entries = problem.n * m
     if is_sparse(problem.x):
         entries = (chosen[:, :-1] @ np.diff(problem.x.indptr)).sum() + 20 * m + problem.n
-    direct = m**2 * (100 + m / (20 if problem.family.least_squares else 3))
-    return float(min(direct / (20 * entries + 1), _MOST_SWEEPS))
+    if problem.family.least_squares:
+        direct = m**2 / problem.k * (100 + m / problem.k / 20)
+    else:
+        direct = m**2 * (100 + m / 3)
+    return float(min(direct / (20 * max(4 / count, 1) * entries + 1), _MOST_SWEEPS))
 
 
 class CoordinateDescent:
@@ -45,7 +52,7 @@ class CoordinateDescent:
 
     @np.errstate(all="ignore")
     def solve(self, chosen: Mask, lambdas: Array, known: Block) -> Block:
-        sweeps, lambdas = affordable_sweeps(self._scaled, chosen), lambdas[:_SPAN]
+        sweeps, lambdas = affordable_sweeps(self._scaled, chosen, len(lambdas)), lambdas[:_SPAN]
         if sweeps < min(2 * self._too_few, _MOST_SWEEPS):
             return known[:0]
         if self._set is None or not np.array_equal(chosen, self._set.chosen):
@@ -53,8 +60,8 @@ class CoordinateDescent:
         working = self._set
         points = working.guesses(known, lambdas)
         step = _Sweeps(working, lambdas, points)
-        count, _ = iterate(working, points, step, int(sweeps / _SWEEPS))
-        if not count:
+        count, steps = iterate(working, points, step, int(sweeps / _SWEEPS))
+        if steps * _SWEEPS * len(lambdas) > sweeps * count:
             self._too_few = sweeps
         return working.block(lambdas[:count], points[:count])
 
@@ -77,8 +84,8 @@ class _Sweeps:
         working, family = self._working, self._working.family
         before = _lambdas_last(working.table(self._points))
         eta = working.eta(self._points)
-        # The weights at a mere guess can be far off, so they are taken again.
-        if self._steps == 0 or (self._steps == 1 and not family.least_squares):
+        # The weights at a mere guess can be far off, so they are taken again, ever more seldom.
+        if self._steps == 0 or (self._steps in (1, 4, 16, 64) and not family.least_squares):
             self._reweigh(eta[:1] if family.least_squares else eta, len(eta))
         self._steps += 1
         residuals = np.ascontiguousarray(family.gradient(eta).transpose(1, 2, 0))

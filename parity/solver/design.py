@@ -13,6 +13,8 @@ from parity.solver.kernels.sparse import upper_gram
 
 #: BLAS takes about a tenth of the time for an entry that a sparse product takes.
 _DENSE_ENOUGH = 0.1
+#: With fewer columns than this, a dense x would gain less than it costs to make it sparse.
+_MANY_COLUMNS = 100
 _CHUNK = 1 << 17  # entries of temporary arrays: a megabyte
 #: The values, rows and ends of the columns, as `kernels.descent` takes them.
 Compressed = tuple[Array, NDArray[np.uint32], NDArray[np.uint64]]
@@ -116,6 +118,14 @@ def design_of(problem: Problem, columns: Index) -> Design:
     centre, scale = centre[own], 1 / problem.spread[own]
     if len(own) < problem.p:
         x = x.take(own, axis=1) if not is_sparse(x) and x.flags.c_contiguous else x[:, own]
+    if (
+        not is_sparse(x)
+        and len(own) > _MANY_COLUMNS
+        and x[:: n // 200 + 1].astype(bool).mean() < _DENSE_ENOUGH
+    ):
+        from scipy.sparse import csc_array  # as dummy variables for many levels are
+
+        x = csc_array(x)
     if is_sparse(x) and x.nnz < _DENSE_ENOUGH * n * len(own):
         ones = len(columns) - len(own)
         values = np.concatenate([x.data * scale.repeat(np.diff(x.indptr)), np.ones(n * ones)])

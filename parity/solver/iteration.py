@@ -30,7 +30,7 @@ def iterate(
     """
     rows, done = np.arange(len(points)), np.zeros(len(points), dtype=bool)
     history, before = empty_history(*points.shape), np.zeros(len(points))
-    tolerance = working.scaled.tolerance
+    tolerance, first = working.scaled.tolerance, np.inf
     for turn in range(most):
         images, violations = step(rows, points[rows])
         lengths = accelerate(points, rows, images, history, turn, working.terms)
@@ -40,7 +40,8 @@ def iterate(
             converged |= violations <= ROUND_OFF
         done[rows] = converged
         # A row is given up, with those after it, once it is too slow to converge in time.
-        in_time = converged | (errors < (100 / tolerance) ** (1 - turn / most))
+        first = errors.max(initial=1, where=errors < np.inf) if turn == 0 else first
+        in_time = converged | (errors < (100 * first) ** (1 - turn / most))
         going = np.flatnonzero(~converged[: leading(in_time)])
         if not len(going):
             break

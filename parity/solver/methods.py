@@ -27,18 +27,18 @@ class Methods:
     def __init__(self, scaled: Scaled) -> None:
         self._scaled, self._made = scaled, dict[Callable[[Scaled], Method], Method]()
 
-    def suitable(self, chosen: Mask) -> Iterator[Method]:
-        """Those to try on this working set, in order, until one is certified."""
+    def suitable(self, chosen: Mask, count: int) -> Iterator[Method]:
+        """Those to try in turn, on this working set and so many lambdas."""
         scaled, problem = self._scaled, self._scaled.problem
         squares, factored = problem.family.least_squares, fits_in_memory(chosen, problem.n)
         ridge = not scaled.terms[L1].any() and not scaled.limited
         closed = ridge and scaled.equations is not None and not scaled.unpenalised.any()
         # Descent needs 15 sweeps even on independent columns, which dense ones seldom are.
-        needed = 15 if is_sparse(problem.x) else 100
+        needed = 15 if is_sparse(problem.x) else 200
         table: list[tuple[Callable[[Scaled], Method], bool]] = [
             (ClosedFormRidge, closed),
             (RotatedRidge, ridge and not closed and _worth_rotating(problem)),
-            (CoordinateDescent, affordable_sweeps(scaled, chosen) >= needed),
+            (CoordinateDescent, affordable_sweeps(scaled, chosen, count) >= needed),
             (Gaussian, factored and squares),
             (ProximalNewton, factored and not squares),
             (DampedNewton, True),
@@ -73,4 +73,4 @@ def _worth_rotating(problem: Problem) -> bool:
     """An eigendecomposition saves a Cholesky factor for each lambda, but takes more steps, and its
     components are dense even if x is not."""
     n, p = problem.n, problem.p
-    return (problem.k * p) ** 2 > 5 * n and p > 32 and n * min(n, p) <= 10 * problem.x.size
+    return (problem.k * p) ** 2 > max(5 * n, 4000) and n * min(n, p) <= 10 * problem.x.size

@@ -15,6 +15,7 @@ from parity.errors import InputError, SolverError
 from parity.model.arrays import Array, Mask, leading
 from parity.model.certificate import OPTIMAL, optimality
 from parity.solver.damped_newton import DampedNewton
+from parity.solver.duplicates import Duplicates
 from parity.solver.kernels import L1, ROUND_OFF
 from parity.solver.methods import Methods, screens
 from parity.solver.scaling import Block, Scaled
@@ -46,7 +47,8 @@ class Path:
     """`without_x` is the fit of the intercept alone, and `null` the fit at infinite lambda."""
 
     def __init__(self, scaled: Scaled) -> None:
-        self.scaled, self._methods, problem = scaled, Methods(scaled), scaled.problem
+        self.scaled, problem = scaled, scaled.problem
+        self._duplicates: Duplicates | None = None
         free = scaled.for_all_outputs(scaled.unpenalised)
         intercept = free & (np.arange(problem.p + 1) == problem.p)
         start = problem.family.starting_intercept() * intercept[:, -1]
@@ -62,7 +64,10 @@ class Path:
         self._start = replace(block, lambdas=np.array([self._entry()]))
         self._screen = None
         if screens(scaled):
+            self._duplicates = Duplicates.of(scaled)
+            scaled = self._duplicates.merged if self._duplicates else scaled
             self._screen = Screen(scaled, self._start.lambdas[0], self.null.gradient[0])
+        self._methods = Methods(scaled)
 
     def follow(self, lambdas: Array) -> Iterator[Fits]:
         """The certified solutions at decreasing lambdas, some at a time."""
@@ -78,7 +83,7 @@ class Path:
             if self._screen:
                 wanted, chosen = self._screen.working_set(known, lambdas)
             known, fits = self._solve_block(chosen, wanted, known)
-            if count := len(fits.kkt):
+            if wanted[0] == lambdas[0] and (count := len(fits.kkt)):  # or it was only a warm start
                 yield fits
                 lambdas = lambdas[count:]
 
@@ -88,7 +93,7 @@ class Path:
         Returns the next warm start and the certified solutions. There may be none of those, but
         only if the screen has found a coefficient that `chosen` lacks.
         """
-        for method in self._methods.suitable(chosen):
+        for method in self._methods.suitable(chosen, len(lambdas)):
             if not len(block := method.solve(chosen, lambdas, known)):
                 continue
             fits = self._certify(block)
@@ -104,6 +109,7 @@ class Path:
         )
 
     def _certify(self, block: Block) -> Fits:
+        block = self._duplicates.shared_out(block) if self._duplicates else block
         scaled, found = self.scaled, self.scaled.original(block)
         return Fits(*found, *optimality(scaled.problem, block.lambdas, *found, scaled.equations))
 

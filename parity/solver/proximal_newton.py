@@ -18,9 +18,9 @@ from parity.solver.scaling import Block, Scaled
 from parity.solver.working_set import WorkingSet
 
 #: How far log λ falls between knots: at first, and at the least and the most.
-_SPACING, _CLOSEST, _WIDEST = 0.6, 0.15, 1.5
+_SPACING, _CLOSEST, _WIDEST = 0.8, 0.3, 1.5
 #: The spacing adapts until a block takes this many steps, where knots and steps cost about alike.
-_AIM = 5
+_AIM = 6
 #: Damped steps reach a lambda sooner than more knots than this would.
 _MOST_KNOTS = 12
 #: A step need not solve its model better than the model matches the loss.
@@ -29,8 +29,8 @@ _SLACK = 0.02
 _MOST_STEPS = 30
 #: A share of curvature too small to slow the steps, but enough for a Cholesky factor.
 _TRACE = 1e-4
-#: The numbers in a block's Hessians, or in its linear predictors: 128 MB.
-_ROOM = 1 << 24
+#: A block has 16 lambdas: more while its arrays fit in the cache, and fewer to keep them to 128 MB.
+_SPAN, _CACHE, _ROOM = 16, 1 << 17, 1 << 24
 
 
 class _Knot(NamedTuple):
@@ -57,7 +57,7 @@ class ProximalNewton:
         # A block starts from the last solution, unless that is at λ = ∞ or is no solution yet.
         top = known.lambdas[-1] if lambdas[0] < known.lambdas[-1] < np.inf else lambdas[0]
         each = max(int(np.count_nonzero(chosen)) ** 2, problem.k * problem.n)
-        lambdas = lambdas[: int(np.clip(_ROOM // each, 1, 32 if each < 8000 else 16))]
+        lambdas = lambdas[: max(min(_SPAN, _ROOM // each), _CACHE // each, 1)]
         lambdas = lambdas[np.log(top / lambdas) <= _MOST_KNOTS * self._spacing]
         if not len(lambdas):
             return known[:0]

@@ -19,6 +19,8 @@ from parity.solver.working_set import WorkingSet
 
 #: An eigenvalue below this share of the largest is round-off.
 _NULL = 1e-14
+#: The lambdas that share one diagonal.
+_SPAN = 25
 #: Steps on a diagonal are cheap, so many are allowed before a Hessian is formed.
 _MOST_STEPS = 100
 
@@ -60,7 +62,12 @@ class RotatedRidge:
 
     @np.errstate(all="ignore")
     def solve(self, chosen: Mask, lambdas: Array, known: Block) -> Block:
-        working, problem, rank, lambdas = self._set, self._scaled.problem, self._rank, lambdas[:20]
+        working, problem, rank, lambdas = (
+            self._set,
+            self._scaled.problem,
+            self._rank,
+            lambdas[:_SPAN],
+        )
         if self._known is None:
             start = np.zeros((1, problem.k, len(working.columns)))
             start[..., rank:] = known.on(self._free).coefs[-1]

@@ -14,6 +14,8 @@ from parity.solver.scaling import Block, Scaled
 _NEAR = 0.08
 #: The lambdas that one working set serves. A larger set is dearest where it needs new Hessians.
 _SPAN, _NEWTON_SPAN = 16, 10
+#: A trend is followed until lambda has fallen to this share.
+_REACH = 0.22
 #: With this share of the coefficients in it, a set may as well hold them all, and stop changing.
 _MOST = 0.6
 
@@ -25,14 +27,21 @@ class Screen:
         """`gradient`, (K, p), is the certificate's at the first lambda."""
         self._scaled, self._l1 = scaled, scaled.terms[L1, 0, :-1]
         self._lam, self._sizes = lam, scaled.gradient_sizes(gradient)
+        self._floor = 1e-4 * lam  # below this, the lambdas on the way would be too many
         self._trend: Array | float = 0.0
         self._needed = np.zeros(self._sizes.shape, dtype=bool)
 
     def working_set(self, known: Block, lambdas: Array) -> tuple[Array, Mask]:
-        """The first few lambdas, and the coefficients, (K, p + 1), that they may need."""
+        """The first few lambdas, and the coefficients, (K, p + 1), that they may need.
+
+        If the first is too far to guess at, a lambda on the way is given in its place.
+        """
         scaled, k, problem = self._scaled, self._scaled.problem.k, self._scaled.problem
         span = _SPAN if problem.family.least_squares or is_sparse(problem.x) else _NEWTON_SPAN
-        lam = lambdas[:span][-1]
+        farthest, some = _REACH * self._lam, lambdas[:span]
+        if self._floor < farthest < np.inf:
+            some = some[some >= farthest] if some[0] >= farthest else np.array([farthest])
+        lam = some[-1]
         chosen = scaled.for_all_outputs(scaled.unpenalised)
         nonzero = known.coefs[-1] != 0
         chosen[:, known.columns] |= nonzero.any(axis=0) if scaled.family.grouped else nonzero
@@ -42,8 +51,8 @@ class Screen:
         excess = self._sizes + self._trend * (lam - self._lam) - (1 - near) * lam * self._l1
         chosen[:, :-1] |= self._worst(excess, chosen)
         if np.count_nonzero(chosen) > _MOST * k * np.count_nonzero(scaled.usable):
-            return lambdas, scaled.for_all_outputs(scaled.usable)
-        return lambdas[:span], chosen
+            return lambdas if lam <= lambdas[0] else some, scaled.for_all_outputs(scaled.usable)
+        return some, chosen
 
     def update(self, lambdas: Array, gradients: Array, chosen: Mask, certified: int) -> bool:
         """Take in the certificate's gradients, (B, K, p), for a block solved on `chosen`.

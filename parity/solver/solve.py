@@ -15,6 +15,10 @@ from parity.solver.relax import relax
 from parity.solver.scaling import Scaled
 from parity.solver.sequence import MIN_ALPHA, Stopping, default_lambdas
 
+# Once a block this large has been freed, glibc keeps smaller ones for reuse (see mallopt(3)). Until
+# then each step's temporary arrays come as fresh pages, which can triple the time of a fit.
+np.empty(1 << 24, np.uint8)
+
 
 def solve(
     problem: Problem, equations: NormalEquations | None = None, tight: bool = False
@@ -52,16 +56,9 @@ def solve(
         names=problem.names,
         family=problem.family,
         has_offset=options.offset is not None,
-        refit=_Refit(replace(problem), _fingerprint(problem)),  # without its cached copy of x
+        refit=_Refit(replace(problem), problem.fingerprint()),  # without its cached copy of x
         first_knot=problem.unstack(*path.null[:2]) if starts_at_infinity else None,
     )
-
-
-def _fingerprint(problem: Problem) -> Array:
-    """A sum of each column that depends on the order of the rows, in units of its size."""
-    probe = np.sqrt(np.arange(1.0, problem.n + 1))
-    probe -= np.floor(probe)
-    return probe @ problem.x / (problem.n * (problem.spread + np.abs(problem.centre)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +70,7 @@ class _Refit:
 
     def __call__(self, lambdas: Array) -> CoefPath:
         problem = self.problem
-        if not np.allclose(_fingerprint(problem), self.fingerprint, rtol=1e-14, atol=1e-14):
+        if not np.allclose(problem.fingerprint(), self.fingerprint, rtol=1e-14, atol=1e-14):
             raise InputError("x has been changed since the fit, so fit again to reach a new lambda")
         options = replace(problem.options, lambdas=lambdas, dfmax=None, pmax=None)
         return solve(replace(problem, options=options))

@@ -176,3 +176,37 @@ def test_lambdas_that_are_mere_rounding_keep_the_fit_of_the_unpenalised_columns(
     options = {"family": "poisson", "nlambda": 30, "penalty_factor": np.arange(150) % 8}
     path = parity.fit(sparse.csc_array(x), y, **options)
     assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("alpha", [1, 0.5])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_copies_of_a_column_share_its_coefficient(family, alpha, store):
+    x, y = wide(family, p=120)
+    x = np.tile(x, 3)
+    x[0, -1] += 1e-13  # which a sum over the column may not show
+    options = {"family": family, "alpha": alpha, "nlambda": 20, "exclude": [1]}
+    options["penalty_factor"] = 1 + (np.arange(360) == 2)
+    path = parity.fit(store(x), y, **options)
+    assert worst_kkt(Problem.build(x, y, **options), path) <= 1e-9
+    assert path.coefs[:, 3:119].any()
+    if alpha < 1:
+        np.testing.assert_allclose(path.coefs[:, 3:119], path.coefs[:, 243:359], atol=1e-9)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_far_lambda_alone_is_the_end_of_the_path(family):
+    x, y = wide(family)
+    path = parity.fit(x, y, family, alpha=0.5, nlambda=30)
+    alone = parity.fit(x, y, family, alpha=0.5, lambdas=path.lambdas[-1:])
+    np.testing.assert_allclose(alone.coefs, path.coefs[-1:], atol=1e-8)
+
+
+@pytest.mark.parametrize("alpha", [1, 0])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_dummies_for_many_levels(family, alpha):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=(400, 2)) + 50, np.eye(120)[rng.integers(120, size=400)]])
+    y = hard_response(rng, family, x[:, 0] - 50 + x[:, 2:9].sum(axis=1))
+    options = {"family": family, "alpha": alpha, "nlambda": 15, "lambda_min_ratio": 0.01}
+    assert worst_kkt(Problem.build(x, y, **options), parity.fit(x, y, **options)) <= 1e-9

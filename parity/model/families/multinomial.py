@@ -77,8 +77,9 @@ class Multinomial(Family):
     def hessian(self, eta: Array, columns: Array, picks: Index, outputs: Index) -> Array:
         p, (k, w) = self.mean(eta)[0], (eta.shape[1], len(columns))
         # One Gram matrix of all the coefficients, or one for each pair of classes? Weighting a
-        # column costs about as much as its products with 50 others.
-        if k * (k - 1) // 2 * w * (w + 50) > 1.5 * len(picks) * (len(picks) + 100):
+        # column costs about as much as 50 of its products, and placing an entry as 100 rows do.
+        by_pairs = k * (k - 1) // 2 * w * (w + 50) + 100 * (k * w) ** 2 / len(self.w)
+        if by_pairs > 1.5 * len(picks) * (len(picks) + 100):
             hessian = -weighted_gram(columns[picks] * p[outputs], self.w)
             return by_output(columns, picks, outputs, p * (1 - p) * self.w, hessian)
         blocks = np.zeros((k, w, k, w))

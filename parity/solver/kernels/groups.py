@@ -85,6 +85,9 @@ def minimise(
 def _multiply(hessian: Array, v: Array, out: Array) -> None:
     """out = H v."""
     width = len(hessian)
+    if len(v) > width > 100:  # BLAS reads H once for all the outputs
+        np.dot(v.reshape(-1, width), hessian, out.reshape(-1, width))
+        return
     out[:] = 0.0
     for row in range(width):
         for start in range(0, len(v), width):
