@@ -18,7 +18,9 @@ CONSTANTS <- c("c", "rep", "seq", ":", "+", "-", "*", "/", "^", "(", "T", "F")
 # Each kind gives its glmnet `fit`, and where it has them its lambda `s`, its `response`, its known
 # `levels`, and a function that makes the `design` matrix of a data frame.
 
-from_glmnet <- function(model, choice) list(fit = model, s = if (length(model$lambda) == 1) model$lambda)
+from_glmnet <- function(model, choice) {
+  list(fit = model, s = if (length(model$lambda) == 1) model$lambda)
+}
 
 from_cv <- function(model, choice) {
   chosen <- if (is.null(model$relaxed)) model else model$relaxed
@@ -34,6 +36,7 @@ from_parsnip <- function(model, choice) {
   if (!is.null(terms <- model$preproc$terms)) {
     found$response <- deparse1(terms[[2]])
     found$levels <- model$preproc$xlevels
+    found$types <- types_of(terms)
     found$design <- function(rows) parsnip::prepare_data(model, rows)
   }
   found
@@ -72,6 +75,7 @@ from_caret <- function(model, choice) {
   }
   found$response <- deparse1(model$terms[[2]])
   found$levels <- model$xlevels
+  found$types <- types_of(model$terms)
   found$design <- function(rows) {
     terms <- delete.response(model$terms)
     frame <- model.frame(terms, rows, na.action = na.pass, xlev = model$xlevels)
@@ -86,7 +90,9 @@ KINDS <- list(
     read = from_workflow, name = "tidymodels workflow", from = "tidymodels",
     needs = c("workflows", "parsnip", "recipes")
   ),
-  model_fit = list(read = from_parsnip, name = "parsnip fit", from = "tidymodels", needs = "parsnip"),
+  model_fit = list(
+    read = from_parsnip, name = "parsnip fit", from = "tidymodels", needs = "parsnip"
+  ),
   train = list(read = from_caret, name = "caret model", from = "caret", needs = "caret"),
   cv.glmnet = list(read = from_cv, name = "cv.glmnet"),
   glmnet = list(read = from_glmnet, name = "glmnet")
@@ -97,6 +103,11 @@ backquoted <- function(names) {
   if (length(names) > 1) paste0("cbind(", listed, ")") else listed
 }
 
+types_of <- function(terms) {
+  examples <- list(ordered = ordered(character()), numeric = numeric())
+  lapply(attr(terms, "dataClasses"), function(class) examples[[class]])
+}
+
 recipe_levels <- function(recipe, types) {
   found <- Filter(length, lapply(types, levels))
   for (name in names(Filter(is.character, types))) found[[name]] <- recipe$orig_lvls[[name]]$values
@@ -105,8 +116,8 @@ recipe_levels <- function(recipe, types) {
 
 # Settings -----------------------------------------------------------------------------------------
 
-# A call holds its arguments as they were written. NULL stands for one that is lost, as a variable of
-# the user's session is.
+# A call holds its arguments as they were written. NULL stands for one that is lost, as a variable
+# of the user's session is.
 argument <- function(written) {
   value <- tryCatch(
     if (inherits(written, "quosure")) {
@@ -133,7 +144,7 @@ settings_of <- function(fit) {
   written <- Filter(Negate(is.null), as.list(fit$call)[-1])
   given <- intersect(names(written), names(OPTIONS))
   values <- setNames(lapply(written[given], argument), OPTIONS[given])
-  if (inherits(fit, "multnet")) values$type_multinomial <- if (fit$grouped) "grouped" else "ungrouped"
+  if (isTRUE(fit$grouped)) values$type_multinomial <- "grouped"
   list(
     options = Filter(length, values), lost = as.character(names(Filter(is.null, values))),
     own_path = is.null(written[["lambda"]]), nlambda = argument(written[["nlambda"]])
@@ -151,6 +162,10 @@ coefficient_array <- function(found, is_cox) {
 # Requests -----------------------------------------------------------------------------------------
 
 state <- new.env()
+
+guarded <- function(request, ...) {
+  tryCatch(request(...), error = function(e) list(error = conditionMessage(e)))
+}
 
 # Returns the packages that the model needs and that are not installed, and what would bring them.
 open_model <- function(file) {
@@ -170,11 +185,11 @@ open_model <- function(file) {
 # `choice` is "min" or "1se", and `s` is the user's lambda or NULL.
 describe_model <- function(choice, s) {
   # A recipe's step_mutate() and the like look for the functions that the user had attached.
-  for (name in intersect(state$kind$needs, "recipes")) suppressMessages(library(name, character.only = TRUE))
+  if ("recipes" %in% state$kind$needs) suppressMessages(library(recipes))
   state$parts <- parts <- state$kind$read(state$model, choice)
   if (!inherits(fit <- parts$fit, "glmnet")) stop("it was not fitted with glmnet")
   if (is.null(s) || isTRUE(parts$fixed)) s <- parts[["s"]]
-  if (!is.numeric(s) || length(s) != 1) stop("it holds a whole path, so give its lambda with --lambda")
+  if (length(s) != 1) stop("it holds a whole path, so give its lambda with --lambda")
   family <- family_of(fit)
   at <- function(...) coefficient_array(suppressWarnings(coef(fit, ...)), family == "cox")
   state$terms <- rownames(if (is.list(fit$beta)) fit$beta[[1]] else fit$beta)
@@ -187,7 +202,6 @@ describe_model <- function(choice, s) {
     classes = as.character(if (is.null(fit$classnames)) names(fit$beta) else fit$classnames),
     has_offset = isTRUE(fit$offset), response = parts$response, prepares = !is.null(parts$design),
     inputs = parts$inputs, foldid = parts$foldid, measure = parts$measure, chosen = parts$chosen,
-    fixed = isTRUE(parts$fixed),
     versions = c(
       list(R = as.character(getRversion())),
       sapply(packages, function(name) packageDescription(name)$Version, simplify = FALSE)
@@ -203,14 +217,17 @@ as_column <- function(name, values, labels, logical) {
   if (logical) values <- as.logical(values)
   type <- state$parts$types[[name]]
   if (is.null(known <- state$parts$levels[[name]])) {
-    return(if (is.character(type)) as.character(values) else if (is.numeric(type) && logical) +values else values)
+    if (is.numeric(type) && logical) values <- as.numeric(values)
+    return(if (is.character(type)) as.character(values) else values)
   }
-  text <- if (is.numeric(values)) ifelse(is.na(values), NA, sprintf("%.15g", values)) else as.character(values)
+  text <- if (is.numeric(values)) sprintf("%.15g", values) else as.character(values)
+  text[is.na(values)] <- NA
   spelt <- if (logical) as.character(as.logical(known)) else trimws(known)
   if (is.numeric(values)) spelt <- sprintf("%.15g", suppressWarnings(as.numeric(known)))
   other <- !text %in% known & !is.na(text) & text %in% spelt
   text[other] <- known[match(text[other], spelt)]
-  if (is.character(type)) text else factor(text, union(known, na.omit(text)), ordered = is.ordered(type))
+  levels <- union(known, na.omit(text))
+  if (is.character(type)) text else factor(text, levels, ordered = is.ordered(type))
 }
 
 # read.csv() makes names syntactic, so each column is there under both.

@@ -33,3 +33,10 @@ def test_a_report_loses_nothing(folder, cli):
     assert holds(again, json.loads(file.read_text(encoding="utf-8")))
     done = cli("report", file)
     assert done.exit_code == 1 and "ridge-scale" in done.stdout
+
+
+def test_a_comparison_of_two_models_loses_nothing(folder, cli):
+    done = cli("report", folder / "diff.json", "--json", "again.json")
+    assert done.exit_code == 1 and "sugarpercent is prepared differently" in done.stdout
+    files = Path("again.json"), folder / "diff.json"
+    assert holds(*(json.loads(file.read_text(encoding="utf-8")) for file in files))

@@ -82,7 +82,7 @@ class DataOptions:
 
         if self.data is None:
             raise InputError("name the table with --data FILE --response COLUMN")
-        dataset = read_dataset(self.data, foldid=self.foldid, **self.reading())
+        dataset = read_dataset(self.data, **self.reading())
         for line in dataset.describe():
             print(printable(line.replace("\n", " ")), file=sys.stderr)
         return dataset
@@ -90,7 +90,7 @@ class DataOptions:
     def reading(self) -> dict[str, Any]:
         """The arguments of `read_dataset` that were given."""
         names = ("response", "formula", "factor", "ordered", "drop", "weights", "offset", "strata")
-        given = {name: getattr(self, name) for name in (*names, "family")}
+        given = {name: getattr(self, name) for name in (*names, "foldid", "family")}
         return {k: v for k, v in (given | {"levels": self.level_orders()}).items() if v is not None}
 
     def level_orders(self) -> dict[str, list[str]]:

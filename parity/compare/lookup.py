@@ -25,6 +25,7 @@ def lookup_warning(problem: Problem) -> str:
         tables = path.interpolate(lambdas), path.coef(lambdas)
         looked_up, fitted = (problem.stack(t[:, 0], t[:, 1:])[1] for t in tables)
         apart = np.abs(looked_up - fitted) * coefficient_units(problem)
+        apart[np.isclose(lambdas[:, None], path.lambdas, 1e-3, 0).any(axis=1)] = 0
         worst = np.unravel_index(apart.argmax(), apart.shape)
         if apart[worst] > _NOTICEABLE:
             at, how = lambdas[worst[0]], "it interpolates between the lambdas of its default path"

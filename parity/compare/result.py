@@ -130,6 +130,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     finished: Finished | None = None
     #: True where the lasso has zeros, and the candidate only numbers near zero.
     inexact_zeros: bool = False
+    #: From `explain`: how R's `coef(fit, s=)` differs from the fit at this lambda, if it does.
+    lookup: str = ""
     #: The terms that differ most. Left empty for a match unless detail was asked for.
     paths: list[TermPath] = []
     notes: list[str] = []

@@ -96,7 +96,7 @@ def warnings(report: Results) -> list[tuple[str, int]]:
     texts: dict[str, list[str]] = {}
     cases: Counter[str] = Counter()
     for case in report.cases:
-        notes = [*case.notes, *[_INEXACT_ZEROS] * case.inexact_zeros]
+        notes = [*filter(None, [case.lookup]), *case.notes, *[_INEXACT_ZEROS] * case.inexact_zeros]
         forms = list(map(_form, notes))
         cases.update(list(dict.fromkeys(forms)))
         for form, note in zip(forms, notes, strict=True):

@@ -161,6 +161,8 @@ class Results(Struct, frozen=True, kw_only=True):
             yield f"{apart:,} of {total:,} cases, {share}%, not compared with glmnet"
         if inexact := sum(case.inexact_zeros for case in self.cases):
             yield f"zeros are never exactly zero in {count(inexact, 'case')}"
+        if any(case.lookup for case in self.cases):
+            yield "R's coef(s=) gives another model at this lambda"
         if self.passed and (accepted := sum(case.differs for case in self.cases)):
             yield f"{count(accepted, 'failure')} unchanged since the baseline"
 

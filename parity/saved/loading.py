@@ -17,12 +17,20 @@ from parity.candidates.answer import CandidateError
 from parity.candidates.hosts import Worker
 from parity.data.factors import label, numeric
 from parity.errors import InputError, OracleUnavailable
+from parity.model.options import choice, penalties
 from parity.oracle import environments
 from parity.oracle.live import QUICK_START
-from parity.saved.model import CannotPredict, GlmnetPath, Model, Strengths, Values
+from parity.saved.model import (
+    PYTHON_FILES,
+    R_FILES,
+    CannotPredict,
+    GlmnetPath,
+    Model,
+    Strengths,
+    Values,
+)
 from parity.saved.python_side import Estimator
 
-R_FILES, PYTHON_FILES = (".rds",), (".pkl", ".pickle", ".joblib")
 _SECONDS = 600.0
 
 
@@ -35,12 +43,15 @@ class Opening:
     python: str | Path | None = None
     glmnet: str = environments.DEFAULT_VERSION
 
-
-def is_model(source: Any) -> bool:
-    """Whether it is an object or is named as a saved model. Any other file is never loaded."""
-    if isinstance(source, (str, Path)):
-        return Path(source).suffix.lower() in R_FILES + PYTHON_FILES
-    return hasattr(source, "predict")
+    @classmethod
+    def of(cls, lambda_: Any, python: str | Path | None, glmnet: str | None) -> Opening:
+        if isinstance(lambda_, str):
+            lambda_ = choice("lambda_", lambda_.removeprefix("lambda."), ("min", "1se"))
+        elif len(given := penalties("lambda", lambda_)) > 1:
+            raise InputError("a model has one lambda, so give only one")
+        else:
+            lambda_ = float(given[0])
+        return cls(lambda_, python, glmnet or environments.DEFAULT_VERSION)
 
 
 def open_models(sources: list[Any], how: Opening, workers: ExitStack) -> list[Model]:

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from parity.model.arrays import Array, Index
 
 if TYPE_CHECKING:
     import pandas as pd
+
+R_FILES, PYTHON_FILES = (".rds",), (".pkl", ".pickle", ".joblib")
+
+
+def is_model(source: Any) -> bool:
+    """Whether it is an estimator or is named as a saved model. No other file is loaded."""
+    if isinstance(source, (str, Path)):
+        return Path(source).suffix.lower() in R_FILES + PYTHON_FILES
+    return hasattr(source, "predict") and hasattr(source, "get_params")
 
 
 class CannotPredict(Exception):

@@ -19,8 +19,9 @@ def _scope() -> Any:
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     """Call a function of r_scripts/saved_model.R."""
-    arguments = map(_to_r, request["arguments"])
-    return dict(_from_r(_scope()[request["function"]](*arguments)))
+    function, arguments = _scope()[request["function"]], map(_to_r, request["arguments"])
+    reply = dict(_from_r(_scope()["guarded"](function, *arguments)))
+    return {"error": reply["error"][0]} if "error" in reply else reply
 
 
 def _to_r(value: Any) -> Any:

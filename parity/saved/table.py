@@ -120,8 +120,6 @@ class Table:
             )
         dataset, pasted = self.coded, read_pasted(Path(file))
         asked = [] if isinstance(lambda_, str) else [lambda_]
-        if not asked and all(e.lam is None for e in pasted.entries):  # until align takes no lambda
-            asked = [m.in_effect for m in peers if m.in_effect is not None][:1]
         problem = dataset.problem(**options)
         try:
             estimates = align(pasted, dataset, problem, asked)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,10 @@ from parity.compare.result import Precision
 from parity.data.coding import with_text_names
 from parity.data.tables import read_table
 from parity.errors import InputError
-from parity.model.options import choice
 from parity.report.diff.audit import FORMAT
 from parity.report.diff.model import Diff
-from parity.saved.loading import Opening, is_model, open_models, sha256
+from parity.saved.loading import Opening, open_models, sha256
+from parity.saved.model import is_model
 from parity.saved.table import Table
 from parity.workflows.check import TABLE_OPTIONS
 from parity.workflows.implementations import BUILTIN
@@ -72,21 +71,19 @@ def diff_models(
     if "lambdas" in options:
         raise InputError("a model has one lambda, so give it as lambda_")
     plan = Plan(replace(settings, impl=BUILTIN, python=None), [], ())
-    if not isinstance(lambda_, Real):
-        lambda_ = choice("lambda_", str(lambda_).removeprefix("lambda."), ("min", "1se"))
-    how = Opening(lambda_, settings.python, plan.glmnet)
+    how = Opening.of(lambda_, settings.python, plan.glmnet)
     with ExitStack() as workers:
         saved = open_models([source for source in sources if is_model(source)], how, workers)
         (frame, about), (new, about_new) = (
-            _read(data),
-            _read(new_data) if new_data is not None else (None, None),
+            read_source(data),
+            read_source(new_data) if new_data is not None else (None, None),
         )
         table = Table.for_models(frame, reading, saved)
         fed = iter([table.feeding(*both) for both in zip(saved, saved[::-1], strict=True)])
         models = [
             next(fed)
             if is_model(source)
-            else table.coefficient_file(source, options, lambda_, saved)
+            else table.coefficient_file(source, options, how.lambda_, saved)
             for source in sources
         ]
         pair = Pair.of(models, table, new, options, plan.tolerance)
@@ -114,7 +111,7 @@ def diff_models(
     )
 
 
-def _read(data: _Table) -> tuple[pd.DataFrame, Source]:
+def read_source(data: _Table) -> tuple[pd.DataFrame, Source]:
     """What is not a regular file is hashed as the CSV text that pandas writes for it."""
     if isinstance(data, pd.DataFrame):
         label, frame = "a DataFrame", with_text_names(data).reset_index(drop=True)

@@ -11,7 +11,8 @@ import numpy as np
 
 from parity.compare.causes.candidate_fit import Hints
 from parity.compare.causes.conventions import package_named
-from parity.compare.result import CaseResult, Precision
+from parity.compare.lookup import lookup_warning
+from parity.compare.result import AGREEING, CaseResult, Precision
 from parity.data.case import Case
 from parity.data.coef_file import coef_csv
 from parity.data.cv_file import WrittenCurve, curve_csv, parse_curve
@@ -26,9 +27,10 @@ from parity.model.path import CoefPath
 from parity.oracle.source import Oracle
 from parity.report.model import Report
 from parity.report.results import OracleInfo, Run
+from parity.saved.model import is_model
 from parity.solver.cv.result import CrossValidation
 from parity.workflows import written_curve
-from parity.workflows.check import own_dataset
+from parity.workflows.check import TABLE_OPTIONS, own_dataset
 from parity.workflows.implementations import BUILTIN
 from parity.workflows.jobs import Progress
 from parity.workflows.plan import Plan, Settings
@@ -41,6 +43,9 @@ _Judge = Callable[[Oracle, Plan], dict[str, Any]]
 def explain(
     coef: Any = None,
     *,
+    model: Any = None,
+    cv_lambda: str = "1se",
+    python: str | Path | None = None,
     cv: Any = None,
     package: str | None = None,
     tolerance: float | None = None,
@@ -56,17 +61,32 @@ def explain(
     mapping from terms to estimates; an array in the order of the columns, or a pair of intercept
     and slopes; or a CoefPath. `package` names what made them. In place of `coef`, `cv` is a
     cross-validation curve, with columns lambda, cvm and perhaps cvsd, for the folds in `foldid`.
+    Or give `data=` and a fitted `model` as for `parity.diff`, perhaps with `cv_lambda` or `python`.
 
     The data are `data=` with `response`, or `x=` and `y=`, as for `parity.check`. Any option of
     `parity.fit` may follow, with glmnet's default. A lambda that is not given is looked for.
     """
-    dataset = own_dataset(options)
-    if dataset is None:
+    label = None
+    if model is not None:
+        from parity.workflows.saved_fit import saved_fit
+
+        if coef is not None or "data" not in options:
+            raise InputError("give a model with data=, and with no coefficients besides")
+        reading = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
+        data = options.pop("data")
+        label, coef, dataset, options = saved_fit(
+            model, data, reading, options, cv_lambda, python, glmnet
+        )
+    elif own := own_dataset(options):
+        dataset = own
+    else:
         raise InputError("give the data that were fitted, as data= and response=, or as x= and y=")
     settings = Settings(
         tolerance=tolerance, precision=precision, glmnet=glmnet, oracle_timeout=oracle_timeout
     )
-    return explain_dataset(coef, dataset, options, settings, detail, cv=cv, package=package)
+    return explain_dataset(
+        coef, dataset, options, settings, detail, cv=cv, package=package, name=label
+    )
 
 
 def explain_dataset(
@@ -80,10 +100,12 @@ def explain_dataset(
     *,
     cv: Any = None,
     package: str | None = None,
+    name: str | None = None,
 ) -> Report:
-    """`arguments` are how the command names the data and the coefficients."""
+    """`arguments` are how the command names the data and the coefficients. `name` is what the
+    report calls coefficients that are not in a file."""
     if (coef is None) == (cv is None):
-        raise InputError("give either coefficients, with --coef FILE, or a curve, with --cv FILE")
+        raise InputError("give one of --coef FILE, --model FILE and --cv FILE")
     given = {"alpha": 1.0, "standardize": True, **options}
     if cv is None:
         dataset = replace(dataset, foldid=None)
@@ -107,7 +129,7 @@ def explain_dataset(
     command = ["parity", "explain", *arguments] if arguments else []
     run = Run(
         parity=version("glmnet-parity"),
-        impl=label,
+        impl=name or label,
         tolerance=plan.tolerance,
         precision=plan.precision,
         command=command,
@@ -136,7 +158,10 @@ def _of_coefficients(
 
     def judge(oracle: Oracle, plan: Plan) -> dict[str, Any]:
         fit = WrittenFit(estimates, problem, oracle, plan.tolerance, plan.precision, hints)
-        return fit.judged(detail)
+        found = fit.judged(detail)
+        if found["verdict"] in AGREEING:
+            found["lookup"] = lookup_warning(problem.with_options(lambdas=found["lambdas"]))
+        return found
 
     return label, case, judge
 
@@ -156,6 +181,8 @@ def _of_curve(cv: Any, dataset: Dataset, options: dict[str, Any]) -> tuple[str, 
 
 
 def _read(coef: Any) -> tuple[str, Pasted]:
+    if is_model(coef):
+        raise InputError(f"{coef} is a fitted model, so give it with --model (in Python, model=)")
     if isinstance(coef, (str, Path)):
         return str(coef), read_pasted(Path(coef))
     return "the coefficients", parse_pasted(_as_text(coef))

@@ -295,6 +295,15 @@ def test_a_file_is_judged_to_its_digits(tmp_path, digits, sign, outcome):
     assert found.outcome == outcome
 
 
+def test_a_file_may_have_a_dummy_for_every_level(tmp_path):
+    x = X.assign(cyl=X.cyl.map({4: "four", 6: "six", 8: "eight"}))
+    model = GlmnetRegressor(0.5, 0.5, one_hot=True).fit(x, MPG)
+    coefs, file = model.path_.named_coef(0.5), tmp_path / "coef.csv"
+    for change, outcome in ((0, "same"), (0.01, "differ")):
+        (coefs + change * (coefs.index == "cylsix")).to_csv(file, float_format="%.5g")
+        assert on_cars(model, file, data=x.assign(mpg=MPG)).outcome == outcome
+
+
 # Preprocessing, with no need of R
 
 
@@ -351,7 +360,7 @@ def test_a_cause_that_the_models_do_not_show_comes_from_the_diagnosis():
     other = lasso(1.0)
     other[-1].alpha = 0.5
     (difference,) = on_cars(GlmnetRegressor(1, 0.5).fit(X, MPG), other).differences
-    assert difference.text.startswith("B: ") and "lambda" in difference.cause
+    assert difference.text.startswith("For B: ") and "lambda" in difference.cause
 
 
 def test_new_rows_show_what_the_training_rows_cannot():
@@ -388,6 +397,28 @@ def test_other_estimators_state_their_penalty_in_glmnet_terms(family, other):
     ours = GlmnetRegressor(0, 0.5, family=family).fit(X, MPG)
     found = on_cars(ours, make_pipeline(StandardScaler(), other).fit(X, MPG))
     assert found.outcome == "same" and found.models[1].lambda_ == pytest.approx(0.5)
+
+
+# explain
+
+
+def test_explain_takes_a_model_from_r(saved, cli):
+    data = ["--data", DATA / "mtcars.csv"]
+    done = cli("explain", *data, "--model", saved / "clamped.rds")
+    assert done.exit_code == 1 and "lambda-lookup" in done.stdout and "clamped.rds" in done.stdout
+    done = cli("explain", *data, "--response", "mpg", "--coef", saved / "clamped.rds")
+    assert done.exit_code == 2 and "give it with --model" in done.stderr
+
+
+def test_explain_takes_a_pipeline_and_says_where_r_would_give_another_model():
+    ridge = make_pipeline(StandardScaler(), Ridge(0.01 * 32 / MPG.std(ddof=0))).fit(X, MPG)
+    given = {"data": CARS, "response": "mpg", "alpha": 0, "lambdas": 0.01}
+    report = parity.explain(model=ridge, **given)
+    assert report.headline == "PASS: 1 match; R's coef(s=) gives another model at this lambda"
+    assert "no further than 0.5147" in " ".join(str(report).split())
+    assert "coef(s=)" not in parity.explain(model=lasso(), data=CARS, response="mpg").headline
+    with pytest.raises(InputError, match=r"not a linear model.*most with wt"):
+        parity.explain(model=lasso(before=changed("wt", lambda x: np.log(x.wt))), **given)
 
 
 # Files

@@ -111,7 +111,9 @@ class Pair:
         """Other coefficients on the side's own columns, in the common coding."""
         matching, design = self.expressed[side.name].matching, side.sample.design
         assert matching and design is not None
-        return self._carried(side.turn @ coefs, design, matching, self.unit)
+        coefs = side.turn @ coefs
+        link, start = link_of(coefs, design), matching.carry(coefs)
+        return self.columns.recover(link, start, self.unit, self.tolerance / 10)
 
     def link(self, side: Side, values: Values) -> Array:
         """In the order of the common classes, and without any shift that the family cannot see."""
@@ -144,21 +146,22 @@ class Pair:
         start = slack = np.zeros((self.problem.k, 1 + self.problem.p))
         if design is not None and model.coefs is not None:
             matching = Matching.of(columns if side is self.lead else Columns(design), columns)
-            start = model.coefs if side is self.lead else matching.carry(side.turn @ model.coefs)
-            if model.slack is not None and side is self.lead:
-                slack = model.slack
-            elif model.slack is not None:
-                each = np.eye(model.slack.shape[1])
-                reach = np.abs(self._carried(each, design, matching, np.ones(len(each))))
-                slack = np.abs(side.turn) @ model.slack @ reach
+        if matching and model.coefs is not None and side is self.lead:
+            start, slack = model.coefs, slack if model.slack is None else model.slack
+        elif matching and model.coefs is not None and model.slack is None:
+            start = matching.carry(side.turn @ model.coefs)
         elif self.lead.model.coefs is not None and self.lead.sample.design is not None:
+            # Its own columns are hidden, or only assumed. Where the common ones are redundant, as
+            # a dummy for every level is, it gets the coefficients that are nearest to the lead's.
             start = self.lead.model.coefs
-        coefs = columns.recover(link, start, self.unit, self.tolerance / 10)
+        if model.slack is not None and design is not None and side is not self.lead:
+            each = np.column_stack([np.ones(len(design)), design])
+            zeros = np.zeros((each.shape[1], slack.shape[1]))
+            reach = columns.recover(each, zeros, np.ones(len(zeros)), 0)
+            slack = np.abs(side.turn) @ model.slack @ np.abs(reach)
+        enough = self.tolerance / 10 if matching and model.slack is None else 1e-13
+        coefs = columns.recover(link, start, self.unit, enough)
         return Expressed(side, coefs, slack, matching, self.gap(link, link_of(coefs, columns.x)))
-
-    def _carried(self, coefs: Array, design: Array, matching: Matching, unit: Array) -> Array:
-        link, start = link_of(coefs, design), matching.carry(coefs)
-        return self.columns.recover(link, start, unit, self.tolerance / 10)
 
 
 def _rank(model: Model, values: Values) -> int:

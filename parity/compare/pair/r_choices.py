@@ -101,7 +101,7 @@ def _folds(side: Side) -> CvOptions | None:
     path = side.model.path
     if not (path and path.chosen):
         return None
-    foldid = getattr(side.outcome, "foldid", None) if path.foldid is None else path.foldid
+    foldid = side.outcome.foldid if path.foldid is None else path.foldid
     return None if foldid is None else CvOptions(np.asarray(foldid, np.int64), path.measure)
 
 

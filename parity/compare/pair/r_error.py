@@ -21,7 +21,6 @@ from parity.saved.model import GlmnetPath
 _DEFAULT_STEP = 1.1
 #: The share of deviance explained, as a model holds it, is reproduced to this by its own data.
 _SAME_DEVIANCE = 1e-6
-_HOW_TO_GIVE = {"gamma": "a relaxed fit is compared only directly"}
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,7 @@ def measure(side: Side) -> RError:
         fix = "Give the training rows as --data, and any others as --new-data."
         return RError(Difference("other-rows", f"{text}, so R's own error is unknown.", fix=fix))
     if problem is None or side.optimum is None:
-        needs = (_HOW_TO_GIVE.get(o, f"give --{o.replace('_', '-')}") for o in side.unknown)
-        text = f"{name} was fitted with {' and '.join(side.unknown)}, whose values it does not hold"
-        return RError(
-            Difference("settings", f"{text}, so R's own error is unknown.", fix="; ".join(needs))
-        )
+        return RError(_unknown(side))
     above, below, share = (part[0] for part in neighbours(path.lambdas, np.array([at])))
     weights = {k: w for k, w in ((above, share), (below, 1 - share)) if w > 1e-9}
     used = knots(path, list(weights))
@@ -93,6 +88,20 @@ def measure(side: Side) -> RError:
         fix = f"Refit {name} with {at:.15g} among its lambdas, or copy its coefficients."
         return replace(found, fault=Difference("lambda-interpolation", text, fix=fix))
     return found
+
+
+def _unknown(side: Side) -> Difference:
+    assert side.model.path
+    if "gamma" in side.unknown:
+        text = f"{side.name} is a relaxed fit, which is compared only by its coefficients."
+        return Difference("settings", text)
+    needed = [o for o in side.unknown if o != "alpha" or not side.model.path.own] or side.unknown
+    text = f"{side.name} does not hold its {' or '.join(needed)}, so R's own error is unknown."
+    flags = " and ".join(f"--{name.replace('_', '-')}" for name in needed)
+    where = "" if {"exclude", "lower_limits", "upper_limits"}.isdisjoint(needed) else ", in Python"
+    return Difference(
+        "settings", text, fix=f"Give {' and '.join(needed) if where else flags}{where}."
+    )
 
 
 def knots(path: GlmnetPath, where: list[int] | slice) -> Solution:

@@ -187,6 +187,8 @@ class Judge:
 
     @cached_property
     def _columns(self) -> tuple[list[Difference], list[Difference]]:
+        if self._linear and self.pair.other.model.slack is not None:  # a file's are only assumed
+            return [], []
         return preprocessing.other_columns(self.pair)
 
     def _judged(self, side: Side, precision: Precision) -> str:
@@ -350,6 +352,8 @@ class Judge:
             return (
                 f"It is {place} the optimum of its own problem, with a scaled error of {off:.2g}."
             )
+        if self._same and side.model.slack is not None:
+            return "It is known only to its digits."
         if self._standard is None or not self._linear:
             return "It states no problem whose optimum it could be held to."
         return {
@@ -392,7 +396,7 @@ class Judge:
 
 
 def _stated(side: Side, finding: Finding) -> Difference:
-    causes, fix = finding.causes, finding.fix
-    confirmed = causes not in ([], ["unexplained"])
-    text = f"{side.name}: {finding.title.rstrip('.')}."
+    causes, fix = finding.probable or finding.causes, finding.setting or finding.fix
+    confirmed = not finding.probable and causes not in ([], ["unexplained"])
+    text = f"For {side.name}: {finding.title.rstrip('.')}."
     return Difference("+".join(causes) or "unexplained", text, fix=fix, confirmed=confirmed)
