@@ -44,10 +44,18 @@ def fields(c: Comparison, judgement: Judgement, kept_terms: int) -> dict[str, An
         "source": c.reference.source,
         "candidate": _side(c, ours, c.our_scores, theirs, c.their_scores),
         "glmnet": _side(c, theirs, c.their_scores, ours, c.our_scores) if len(c.theirs) else None,
+        "notes": notes,
+        **by_lambda(c, kept_terms),
+    }
+
+
+def by_lambda(c: Comparison, kept_terms: int) -> dict[str, Any]:
+    """The fields that have a value at each lambda."""
+    ours, theirs = c.ours[: c.shared], c.theirs[: c.shared]
+    return {
         "lambdas": theirs.lambdas.tolist(),
         "diffs": [storable(diff) for diff in c.by_lambda.tolist()],
         "paths": _paths(c, ours, theirs, kept_terms) if kept_terms and c.shared else [],
-        "notes": notes,
     }
 
 

@@ -99,6 +99,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     #: Free of units. None where there was nothing to compare.
     max_diff: float | None = None
     #: The causes that are confirmed, or "unexplained"; and those that fit best, but are not.
+    #: For rounded numbers that pass, the largest scaled difference that their rounding could hide.
+    rounding: float | None = None
     causes: list[str] = []
     probable: list[str] = []
     #: R code that makes glmnet return the candidate's numbers, where there is such a call.

@@ -20,6 +20,7 @@ _ORDINARY = re.compile(
     \)? [.,;:?]?""",
     re.VERBOSE,
 )
+_FENCE = re.compile(r"^ *```", re.MULTILINE)
 _COMMAND_WIDTH = 1500
 
 
@@ -54,6 +55,14 @@ def shell(command: str) -> str:
     if len(line) > _COMMAND_WIDTH:  # cut short, it would run something else
         line = "# The command is too long to show; see run.command in the JSON report."
     return f"```sh\n{line}\n```" if line else ""
+
+
+def fenced(language: str, text: str) -> str:
+    """A block of code. A line that could close its fence becomes a comment."""
+    lines = _FENCE.sub(r"# \g<0>", printable(text))
+    if len(lines) > _COMMAND_WIDTH:  # cut short, it would be other code
+        lines = "# This is too long to show; see the HTML report."
+    return f"```{language}\n{lines}\n```"
 
 
 def folded(summary: str, body: str) -> str:

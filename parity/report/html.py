@@ -65,7 +65,7 @@ def _data(report: Results) -> dict[str, Any]:
 
 def _words(case: CaseResult) -> dict[str, Any]:
     notes = [case.message if case.excuse else "", *case.notes]
-    if case.candidate and case.glmnet:
+    if case.candidate and case.glmnet and not case.rounding:
         ours, theirs = size(case.candidate.kkt), size(case.glmnet.kkt)
         notes.append(f"KKT residual, which is 0 at the optimum: candidate {ours}, glmnet {theirs}")
     causes = [one_line(cause) for cause in case.causes]
@@ -80,8 +80,8 @@ def _words(case: CaseResult) -> dict[str, Any]:
         "verdict": case.verdict,
         "agrees": case.verdict in AGREEING,
         "change": case.change if case.differs or case.change != "unchanged" else None,
-        "causes": causes,
-        "labels": causes,
+        "causes": [*causes, *map(one_line, case.probable)],
+        "labels": [f"probably {one_line(cause)}" for cause in case.probable] or causes,
         "size": overview.difference(case),
         "text": wording.describe(case) if case.worst else "",
         # A mismatch's row has its cause, which says more than its message.
@@ -113,6 +113,7 @@ def _numbers(case: CaseResult, tolerance: float, with_paths: bool) -> dict[str, 
         "beyond": differs and (largest <= tolerance or bool(set(case.differing) - {"coefs"})),
         "at": case.diffs.index(largest) if case.diffs else 0,
         "term": one_line(case.worst.term if case.worst and named else first.term if first else ""),
+        "rounding": case.rounding,
         "terms": case.shape[1] + 1,
         "paths": [
             {

@@ -1,39 +1,41 @@
-"""The report as a pull-request comment: whether it passed, then why and where, then the details."""
+"""The report as a pull-request comment: whether it passed, what differs and its fix, then where."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from parity.compare.findings import Finding
 from parity.compare.result import CaseResult
-from parity.report import wording
-from parity.report.gfm import blocks, code, folded, prose, shell
+from parity.report import overview, wording
+from parity.report.gfm import blocks, code, fenced, folded, prose, shell
 from parity.report.grid import Cell, cells, columns
 from parity.report.results import Results
 from parity.report.text import count
 
 Item = TypeVar("Item")
 
-# GitHub refuses a comment of over 65,536 characters. These shares, in bytes, come to 42,125; the
-# heading, the table and the command are bounded by their widths and take under 15,000.
-_FINDINGS, _FAILURES, _LIST = 10_000, 9_000, 2_500
+# GitHub refuses a comment of over 65,536 characters. The lists' shares, in bytes, come to 36,125;
+# the heading, the scope, the table and the command are bounded by their widths, to under 23,000.
+_FINDINGS, _FAILURES, _LIST = 10_000, 3_000, 2_500
 _OPEN_FINDINGS, _ALPHAS = 3, 12
 
 
 def render(report: Results) -> str:
-    ranked = wording.ranked_findings(report)
+    ranked = wording.without_repeats(wording.ranked_findings(report))
     shown = sum(bool(failing) for _, failing in ranked[:_OPEN_FINDINGS])
+    passing = _passing(report)
     sections = [
         f"### {'✅' if report.passed else '❌'} {report.headline}",
-        f"{code(report.run.impl)} {prose(wording.standard(report), 200)}",
-        f"**Since the baseline:** {wording.changes(report)}" if report.baseline else "",
-        *_lost_and_stale(report),
         _findings(report, ranked[:shown]),
+        *_lost_and_stale(report),
+        passing if report.passed else "",
+        f"**Since the baseline:** {wording.changes(report)}" if report.baseline else "",
         _table(report),
-        *(prose(text) for text in wording.convergence(report)),
         folded(count(len(ranked) - shown, "other finding"), _findings(report, ranked[shown:])),
+        "" if report.passed else folded("What passed, and what was compared", passing),
         *_details(report),
         folded("Run it again", shell(report.rerun())),
-        f"<sub>glmnet-parity {prose(report.run.parity, 40)}</sub>",
+        f"<sub>{code(report.run.impl)} {prose(wording.standard(report), 200)}; "
+        f"glmnet-parity {prose(report.run.parity, 40)}</sub>",
     ]
     return blocks(sections) + "\n"
 
@@ -71,22 +73,55 @@ def _findings(report: Results, ranked: Sequence[tuple[Finding, int]]) -> str:
 
 
 def _finding(report: Results, finding: Finding, failing: int) -> str:
-    total = len(finding.cases)
+    """The sentence and the fix, with the rest folded."""
+    several = len(report.cases) > 1
     since = f", {failing:,} new or worse" if report.baseline else ""
-    parts = [f"- **What:** {prose(finding.title)}"] + [
-        f"- **{heading}:** {code(text, 1500) if name == 'glmnet_call' else prose(text)}"
-        for name, heading in wording.FINDING_PARTS.items()
-        if (text := getattr(finding, name))
+    cause = code(wording.label(finding)) + f" in {count(len(finding.cases), 'case')}" * several
+    parts = {name: _part(finding, name) for name in wording.FINDING_PARTS}
+    in_view = [
+        f"**{'Probably wrong' if finding.probable else 'What is wrong'}:** {prose(finding.title)}",
+        parts.pop("fix"),
+        # With one case, the code that mends it is what the reader came for.
+        *(parts.pop(name) for name in wording.OF_THE_EXAMPLE if not several),
+        f"**Cause:** {cause}{since}. {parts.pop('pattern')}".rstrip(),
     ]
-    heading = f"#### {code(wording.label(finding))} in {count(total, 'case')}{since}"
-    example = shell(report.rerun(finding.example)) or f"Smallest case: {code(finding.example)}"
-    return blocks([heading, "\n".join(parts), example])
+    rest = [
+        *parts.values(),
+        f"**Smallest case:** {code(finding.example)}" * several,
+        shell(report.rerun(finding.example)),
+    ]
+    if entry := failing and wording.known_entry(report, finding):
+        rest += ["**To accept it,** add to `pyproject.toml`:", fenced("toml", entry)]
+    return blocks([*in_view, folded("Evidence and next steps", blocks(rest))])
+
+
+def _part(finding: Finding, name: str) -> str:
+    heading, text = f"**{wording.FINDING_PARTS[name]}:**", getattr(finding, name)
+    if name == "glmnet_call":
+        return text and blocks([heading, fenced("r", text)])
+    return text and f"{heading} {prose(text, 900)}"
+
+
+def _passing(report: Results) -> str:
+    """Each reason why cases pass, known differences among them, and what the run covered."""
+
+    def line(group: overview.Group) -> str:
+        return f"- **{group.heading}**{_after(group.sentence)}"
+
+    groups = _within(2 * _LIST, overview.accepted(report), line, "group")
+    scope = overview.scope(report, wording.not_covered(report))
+    return blocks([groups, *(f"**{name}:** {prose(text)}" for name, text in scope.items())])
+
+
+def _after(clause: str) -> str:
+    """A clause that starts with a comma or a colon, or is empty."""
+    return clause and f"{clause[0]} {prose(clause[1:])}"
 
 
 def _table(report: Results) -> str:
     """The worst difference by standardize × alpha × response scale."""
     cases = [case for case in report.cases if case.verdict != "unsupported"]
-    if not cases:
+    if len(cases) < 2:
         return ""
     heads, column = columns(cases)
 
@@ -112,6 +147,7 @@ def _table(report: Results) -> str:
         [
             "#### Worst scaled difference",
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
+            f"<sub>{overview.SCALED}</sub>",
             "⚠️ marks failures that the baseline accepts." if accepted else "",
             f"*Left out: {count(left, 'alpha')} no worse than these.*" if left else "",
         ]
@@ -125,7 +161,7 @@ def _cell(every: Cell | None, failing: Cell | None) -> str:
 
 
 def _details(report: Results) -> list[str]:
-    failures, notes = report.failures, wording.notes(report)
+    failures, notes = report.failures, overview.warnings(report)
     fixed = [case.id for case in report.cases if case.change == "fixed"]
     dropped = report.baseline.dropped if report.baseline else []
 
@@ -141,9 +177,10 @@ def _details(report: Results) -> list[str]:
         ids("fixed", fixed),
         ids("that failed before and no longer run", dropped),
         folded(
-            f"{count(len(notes), 'note')}: known differences, unsupported cases and warnings",
-            _within(2 * _LIST, notes, lambda n: f"- {count(n[1], 'case')}: {prose(n[0])}", "note"),
+            count(len(notes), "note"),
+            _within(_LIST, notes, lambda n: f"- {count(n[1], 'case')}: {prose(n[0])}", "note"),
         ),
+        folded("How precise glmnet itself is", blocks(map(prose, wording.convergence(report)))),
     ]
 
 

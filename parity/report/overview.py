@@ -57,7 +57,9 @@ class Group:
 
 
 def difference(case: CaseResult) -> str:
-    """A case's scaled difference. Empty where nothing was compared."""
+    """A case's scaled difference. For rounded numbers it is a bound; with none, it is empty."""
+    if case.rounding:
+        return f"≤ {size(case.rounding + (case.max_diff or 0))}"
     return "" if case.max_diff is None else size(case.max_diff)
 
 
@@ -122,7 +124,8 @@ def _alike(texts: Sequence[str]) -> str:
 def scope(report: Results, beyond: str) -> dict[str, str]:
     """What was compared and what was not, by heading. `beyond` says what its suites leave out."""
     met = [case for case in report.cases if case.met_glmnet]
-    left = " ".join(filter(None, [_not_compared(report), beyond and f"The suite {beyond}"]))
+    beyond = beyond and f"The suite {beyond}".replace("`", "")
+    left = " ".join(filter(None, [_not_compared(report), beyond]))
     texts = {"Compared": _compared(met) if met else "", "Not compared": left}
     return {heading: text for heading, text in texts.items() if text}
 
@@ -138,8 +141,9 @@ def _compared(cases: Sequence[CaseResult]) -> str:
         for name, number in compared.most_common()
     ]
     return (
-        f"{count(len(cases), 'case')} on {count(len({c.fixture for c in cases}), 'data set')}, "
-        f"in their {_some(quantities)}. Family {values('family')}; alpha {values('alpha')}; "
+        f"The {_some(quantities)}, in {count(len(cases), 'case')} on "
+        f"{count(len({case.fixture for case in cases}), 'data set')}. "
+        f"Family {values('family')}; alpha {values('alpha')}; "
         f"standardize {values('standardize').upper()}; y × {values('response_scale')}."
     )
 

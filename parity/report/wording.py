@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from parity.compare.findings import Finding
 from parity.compare.known_entry import as_toml, entry_for
 from parity.compare.result import AGREEING, CaseResult, Distance
@@ -17,8 +19,8 @@ FINDING_PARTS = {
     "evidence": "Evidence",
     "trust": "Trust",
     "convention": "Package",
-    "glmnet_call": "Your numbers, from R",
-    "setting": "glmnet's numbers",
+    "glmnet_call": "For your numbers from glmnet",
+    "setting": "For glmnet's numbers",
     "objective": "It minimises",
 }
 #: Those that are of the example as a whole, which several findings may share.
@@ -60,8 +62,8 @@ def convergence(report: Results) -> list[str]:
 def _from_the_optimum(distances: list[Distance]) -> str:
     coefs, predictions = max(d.coefs for d in distances), max(d.predictions for d in distances)
     return (
-        f"a scaled difference of up to {size(coefs)} from the optimum in its coefficients, "
-        f"and {size(predictions)} in its predictions"
+        f"up to {size(coefs)} from the optimum in its coefficients, "
+        f"and {size(predictions)} in its predictions, as scaled differences"
     )
 
 
@@ -95,8 +97,21 @@ def ranked_findings(report: Results) -> list[tuple[Finding, int]]:
     return sorted(counted, key=lambda pair: (not pair[1], pair[0].is_minor, -pair[1]))
 
 
+def without_repeats(ranked: list[tuple[Finding, int]]) -> list[tuple[Finding, int]]:
+    """With what is said of an example as a whole left to the first finding that says it."""
+    said, found = set[tuple[str, ...]](), []
+    for finding, failing in ranked:
+        texts = finding.example, *(getattr(finding, name) for name in OF_THE_EXAMPLE)
+        blanks = dict.fromkeys(OF_THE_EXAMPLE, "") if texts in said else {}
+        found.append((replace(finding, **blanks), failing))
+        said.add(texts)
+    return found
+
+
 def describe(case: CaseResult) -> str:
     """What differs in a case, with both values."""
+    if case.rounding and case.verdict in ("match", "faithful"):
+        return "the numbers agree with glmnet's to every digit given"
     if not (worst := case.worst) or case.max_diff is None:
         return f"{case.verdict}: {one_line(case.message, 600)}"
     at = "" if worst.at is None or worst.term == "lambda" else f" at lambda {worst.at:.6g}"

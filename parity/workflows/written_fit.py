@@ -26,6 +26,7 @@ from parity.model.arrays import Array
 from parity.model.problem import Problem
 from parity.model.queries import Queries
 from parity.oracle.source import Oracle
+from parity.report.text import size
 
 #: A lambda that is not given is first looked for this near, as a share, to the one that the slopes
 #: imply; each further step looks nearer by the same share.
@@ -53,7 +54,7 @@ class WrittenFit:
                 if (judgement := verdict.judge(c)).verdict != "mismatch":
                     found = outcome.fields(c, judgement, detail)
                     found["notes"] = [*self._notes(estimates.lambdas), *found["notes"]]
-                    return found | self._limits(estimates, c, found["notes"])
+                    return found | self._limits(estimates, c, found["notes"], detail)
         return self._mismatch(detail)
 
     def _readings(self) -> Iterator[tuple[Estimates, Standard, Iterator[Solution]]]:
@@ -174,7 +175,7 @@ class WrittenFit:
         if judgement.verdict != "mismatch":  # at the lambda that the slopes imply, unrounded
             found = outcome.fields(c, judgement, detail)
             found["notes"] = [*self._notes(estimates.lambdas), *found["notes"]]
-            return found | self._limits(estimates, c, found["notes"])
+            return found | self._limits(estimates, c, found["notes"], detail)
         diagnosis = diagnose(c, judgement, self._hints(estimates))
         if (best := choose([diagnosis])[0].best) and best.found_lambda and len(c.ours) == 1:
             there = estimates.at(np.array([best.found_lambda]))
@@ -213,7 +214,9 @@ class WrittenFit:
         if np.isinf(given.slack).any():
             yield "no intercept was given, so only the slopes were compared"
 
-    def _limits(self, estimates: Estimates, c: Comparison, notes: list[str]) -> dict[str, Any]:
+    def _limits(
+        self, estimates: Estimates, c: Comparison, notes: list[str], detail: int
+    ) -> dict[str, Any]:
         """What a verdict on rounded numbers must add."""
         hidden = rounded.precision(self.problem, estimates)
         written = rounded.as_written(self.problem, estimates, c.ours)
@@ -227,12 +230,15 @@ class WrittenFit:
         elif hidden > rounded.COARSEST:
             message = (
                 f"the numbers are too coarse to confirm: their rounding could hide a scaled "
-                f"difference of {hidden:.1e}; give more digits"
+                f"difference of {size(hidden)}; give more digits"
             )
         else:
-            size = max(hidden, off)
-            note = f"the numbers are rounded, so this holds to a scaled difference of {size:.1e}"
-            return {"notes": [note, *notes]} if size > self.tolerance else {}
+            if (bound := max(hidden, off)) <= self.tolerance:
+                return {}
+            note = f"the numbers are rounded, so this holds to a scaled difference of {size(bound)}"
+            # A report shows the numbers as they were written, and not as they were judged.
+            shown = outcome.by_lambda(replace(c, ours=written), detail)
+            return shown | {"rounding": bound, "notes": [note, *notes]}
         return {"verdict": "unsupported", "message": message, "compared": [], "max_diff": None}
 
 

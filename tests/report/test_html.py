@@ -47,8 +47,9 @@ def test_a_pass_shows_its_worst_difference_and_what_it_covered(show):
     report = parity.check(k="duplicate and (alpha:1 or alpha:0) and not scale")
     page = show(report)
     overview = page.inner_text("#overview")
-    assert "2 equivalent, with a scaled difference of at most 0.19: the optimum is not" in overview
-    assert "4 cases on 1 data set, in their coefficients" in overview and "leaves out" in overview
+    worst = max(case.max_diff for case in report.cases)
+    assert worst > 0.01 and f"at most {worst:.2g}: the optimum is not unique" in overview
+    assert "in 4 cases on 1 data set" in overview and "leaves out" in overview
     assert "parity check all" in overview
     assert page.locator("#heat .accepted").count() and not page.locator("[class*=fails]").count()
 
@@ -190,7 +191,9 @@ def test_extreme_numbers_are_drawn(show):
             changes = {"lambdas": lambdas, "diffs": values, "paths": paths}
             name = f"case{len(cases)}"
             cases.append(replace(passing().cases[0], id=name, fixture=name, **changes))
-    page = show(replace(passing(), cases=cases))
+    # A single point is plotted only where its case has others like it.
+    twins = [replace(case, id=f"twin-{case.id}", paths=[]) for case in cases]
+    page = show(replace(passing(), cases=cases + twins))
     for case in cases:
         page.fill("#search", case.id)
         assert page.locator("#differences .mark").count() == len(case.lambdas)

@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from report_examples import HOSTILE, enlarged, eventful, passing, since, with_text
 
+import parity
+import parity.data.suites
 from parity.compare.baseline import Baseline
 from parity.report import gfm
 from parity.report.markdown import render
-from parity.report.text import one_line
+from parity.report.text import one_line, size
 
 # What GitHub or GitLab would link or replace outside code, after parsing.
 LIVE = re.compile(r"[@#!$%~&]\w|GH-\d|:\w+:|(?<!\S)[0-9a-f]{7,40}\b")
@@ -42,13 +44,13 @@ class Rendered(HTMLParser):
 
 
 def in_view(markdown):
-    return markdown.partition("<details>")[0]
+    return re.sub(r"(?s)<details>.*?</details>", "", markdown)
 
 
 def test_a_pass_is_short_and_names_the_versions():
     text = render(passing())
     assert text.splitlines()[0] == "### ✅ PASS: 10 match"
-    assert "glmnet 5.0 on R" in text and "❌" not in text and len(text.splitlines()) < 30
+    assert "glmnet 5.0 on R" in text and "❌" not in text and len(in_view(text).split("\n\n")) < 12
 
 
 def test_a_failure_shows_whether_where_and_why_without_a_click():
@@ -60,6 +62,38 @@ def test_a_failure_shows_whether_where_and_why_without_a_click():
     assert all(name in shown for name in report.baseline.lost)
     rows = re.findall(r"^\| \*\*([\d.]+)\*\* \| (❌|⚠️)?", render(report), re.MULTILINE)
     assert rows == [("0", "⚠️"), ("0.1", "❌"), ("0.9", ""), ("1", "❌")]
+
+
+def test_a_failure_leads_with_its_sentence_and_its_fix():
+    report = since({}, {1: 0.2})
+    (finding,) = report.findings
+    first, second, third = filter(None, Rendered(render(report)).text.splitlines()[:3])
+    assert first.endswith(report.headline)
+    assert finding.title in second and finding.fix in third
+    assert finding.evidence not in Rendered(in_view(render(report))).text
+
+
+def test_a_pass_shows_its_known_differences_above_any_number_of_warnings():
+    known = [{"select": "alpha:1", "reason": "our lasso is stronger on purpose"}]
+    report = since({1: 0.2}, {1: 0.2}, known=known)
+    cases = [
+        replace(case, notes=[f"stopped after {100 + i} passes, gap {i}.5e-07", "x" * (i + 1)])
+        for i, case in enumerate(report.cases)
+    ]
+    text = render(replace(report, cases=cases))
+    assert report and re.search(r"2 known.*at most 0\.\d+: our lasso is stronger", in_view(text))
+    assert "parity check all" in in_view(text) and text.count("stopped after") == 1
+    assert "10 cases: stopped after 100 passes, gap 0.5e-07 (and the same with other" in text
+
+
+def test_rounded_numbers_are_not_shown_as_exact():
+    x, y, *_ = parity.data.suites.fixture("warpbreaks")
+    coefs = parity.fit(x, y, lambdas=[1]).coef(1).round(2)
+    report = parity.explain((coefs[0], coefs[1:]), x=x, y=y, lambdas=1, detail=12)
+    (case,) = report.cases
+    assert report and [path.candidate[0] for path in case.paths] == coefs.tolist()
+    assert 0 < case.diffs[0] < 2 * case.rounding
+    assert f"at most {size(case.rounding)}" in in_view(render(report))
 
 
 def test_an_accepted_finding_is_folded_behind_a_smaller_new_one():
@@ -112,6 +146,10 @@ def test_any_text_reads_back_as_it_was(text):
         page = Rendered(f"- **Said:** {escape(text)} end")
         assert page.tags == ["ul", "li", "strong"] and not LIVE.search(page.outside_code)
         assert page.text.split() == f"Said: {one_line(text)} end".split()
+
+
+def test_code_cannot_leave_its_block():
+    assert Rendered(gfm.fenced("r", "a\n```\n  ````\n# @someone\n<img>")).tags == ["pre"]
 
 
 def test_ordinary_sentences_are_not_set_as_code():

@@ -100,7 +100,7 @@ def test_a_printed_multinomial_fit_passes(cli, rscript):
 def test_rounded_numbers_pass_only_where_glmnet_rounds_to_them():
     right = fitted().round(3)
     report = parity.explain(right, lambdas=1, **CANDY)
-    assert report and "this holds to a scaled difference of 1.9e-03" in str(report)
+    assert report and "this holds to a scaled difference of 0.0019" in str(report)
     right["chocolateTRUE"] += 0.002
     assert not parity.explain(right.round(3), lambdas=1, **CANDY)
 

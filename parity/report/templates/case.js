@@ -12,7 +12,8 @@ function overlay(c, term) {
   const alike = data.cases.filter((other) => other.group === c.group);
   const scales = distinct([c, ...alike].map(scaleOf)).slice(0, SHAPES.length).sort((a, b) => a - b);
   const drawn = alike.filter((other) => scales.includes(scaleOf(other)) && pathOf(other, term));
-  return { drawn: [...drawn.filter((other) => other !== c), c], missing: alike.length - drawn.length };
+  drawn.sort((a, b) => b.settings.standardize.localeCompare(a.settings.standardize)); // the wider line below
+  return { drawn, missing: alike.length - drawn.length };
 }
 
 function drawPlots(c, term, at, alone, change) {
@@ -47,12 +48,12 @@ function drawPlots(c, term, at, alone, change) {
     yLabel: `${byTerm ? "its" : "largest"} scaled difference (0 is at ${FLOOR})`,
     series: series((other, path) => ({ marks: (byTerm ? path : other).diffs.map((diff) => diff ?? Number.MAX_VALUE) })),
     log: true,
-    rule: { y: data.tolerance, label: "tolerance" },
+    rule: c.rounding ? { y: c.rounding, label: "what rounding can hide" } : { y: data.tolerance, label: "tolerance" },
   });
   const flags = distinct(drawn.map((other) => other.settings.standardize)).sort().reverse();
   const legend = (...keys) => html("div", { class: "legend" }, ...keys);
   $("keys").replaceChildren(
-    legend(legendKey("glmnet", { line: true }), legendKey("this case", { shape: shape(scaleOf(c)), chosen: true }), drawn.length > 1 && legendKey("the candidate's other cases", { shape: "circle" })),
+    legend(legendKey("glmnet", { line: true }), legendKey("the candidate", { shape: shape(scaleOf(c)), chosen: true }), drawn.length > 1 && legendKey("its other settings", { shape: "circle" })),
     legend(
       ...flags.map((flag) => legendKey(`standardize ${flag.toUpperCase()}`, { colour: colourOf({ settings: { standardize: flag } }), line: true })),
       ...(scales.length > 1 ? scales.map((k) => legendKey(`y × ${short(k)}`, { shape: shape(k) })) : []),
@@ -70,7 +71,7 @@ function drawValues(c, term, at, change) {
       html("th", { scope: "row" }, path.term),
       number(path.candidate[at], 8),
       number(path.glmnet[at], 8),
-      number(c.rounded ? undefined : path.diffs[at], 2, path.diffs[at] > data.tolerance ? tone(c) : ""),
+      number(path.diffs[at], 2, path.diffs[at] > data.tolerance && !c.agrees ? tone(c) : ""),
     );
   $("values").tBodies[0].replaceChildren(...c.paths.map(row));
   const cut = c.paths.length === c.terms ? "" : `These are the ${count(c.paths.length, "term")} that differ most, or else have the largest effect. `;
@@ -103,6 +104,7 @@ function drawCase(c, wanted, change) {
   $("lambda").replaceChildren(...lambdas.map((value, i) => new Option(short(value, 6), i, false, i === at)));
   $("overlay").checked = !wanted.alone;
   $("overlay").parentNode.hidden = !data.cases.some((other) => other !== c && other.group === c.group);
-  drawPlots(c, term, at, wanted.alone, change);
+  $("plots").hidden = lambdas.length === 1 && $("overlay").parentNode.hidden; // the table says it all
+  if (!$("plots").hidden) drawPlots(c, term, at, wanted.alone, change);
   drawValues(c, term, at, change);
 }

@@ -78,7 +78,7 @@ function plot(target, { series, xLabel, yLabel, falling = true, log = false, rul
     ...lines,
     ...marks,
     rule && text("rule", width, y.at(rule.y) - 5, "end", rule.label),
-    cursor?.label && text("note", across + (early ? 5 : -5), (top + bottom) / 2, early ? "start" : "end", cursor.label),
+    cursor?.label && text("note", across + (early ? 5 : -5), top + 10, early ? "start" : "end", cursor.label),
   );
   if (onPick) picture.onclick = (event) => onPick(x.at, event.clientX - picture.getBoundingClientRect().left);
   target.replaceChildren(picture);

@@ -93,7 +93,8 @@ def _plot(lab: Lab, problem: Problem, last: float, ols: Array) -> Plot:
         Curve(name, colour, *(np.array([_gap(c, ols) for c in side]) for side in sides))
         for name, colour, sides in ways
     )
-    model, gap = model_name(problem.options.alpha), looked_up.ours[0]
+    model, gap = model_name(problem.options.alpha), looked_up.glmnet[0]
+    gap = gap if np.isfinite(gap) else looked_up.ours[0]
     sentence = (
         f"The {model} path ends at lambda {number(last)}, so every smaller penalty is looked up "
         f"there and leaves a slope {number(gap)} from least squares; a refit at a thousandth of "

@@ -25,6 +25,7 @@ _LESSON = (
     "column; with FALSE, in the column's own units. A 0/1 dummy has a standard deviation of at "
     "most 0.5, and a rare one has less. So standardizing spares dummies, and rare ones the most."
 )
+_ALIKE = " Here every standard deviation is already about 1, so the two nearly coincide."
 
 
 def section(lab: Lab) -> Section:
@@ -48,7 +49,8 @@ def section(lab: Lab) -> Section:
         more += [
             _plot(lab, model, grid, fits, point, j) for j in lab.terms(PLOT_TERMS) if j not in pair
         ]
-    return Section("Standardize TRUE and FALSE", _LESSON, tables, plots, more)
+    lesson = _LESSON + _ALIKE * bool(np.allclose(sd, 1, atol=0.05))
+    return Section("Standardize TRUE and FALSE", lesson, tables, plots, more)
 
 
 def _share(problem: Problem, j: int) -> float | None:
