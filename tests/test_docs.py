@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # Removing an R that other tests use would break them, and the full runs take minutes.
 NOT_RUN = re.compile(r"oracle remove|check all|--cases \d{4}")
+PYPROJECT = "# pyproject.toml\n"  # a block that starts so is added to the reader's, in its turn
 PACKAGE_PYTHON = re.compile(r"~/envs/([\w-]+)/bin/python|\$\(ci/with-env ci/package-python (\S+)\)")
 
 # What the pages take for granted: the reader's own solver and data.
@@ -91,9 +92,17 @@ def run_shell(code, cli, package_python):
         )
         assert done.exit_code == ("FAIL" in code), f"{command}\n{done.output}"
         shown = [line for line in lines if code.startswith("$ ") and not line.startswith("$ ")]
-        assert not [
-            line for line in shown if "…" not in line and plain(line) not in plain(done.output)
-        ]
+        parts = [part for line in shown for part in line.split("…")]
+        assert not [part for part in parts if plain(part) not in plain(done.output)], done.output
+
+
+def apply_diff(code):
+    """The first line names the file, and the lines that it removes are all together."""
+    header, *lines = code.splitlines(keepends=True)
+    file = Path(header.removeprefix("--- ").strip())
+    old, new = ("".join(line[1:] for line in lines if line[0] == sign) for sign in "-+")
+    assert file.read_text().count(old) == 1
+    file.write_text(file.read_text().replace(old, new))
 
 
 def plain(text):
@@ -107,6 +116,8 @@ def test_the_examples_run(page, cli, reader, package_python, rscript):
     exec(GIVEN.get(page.name, ""), scope)
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     for code in (code for language, code in blocks if language == "toml"):
+        if code.startswith(PYPROJECT):
+            continue
         if settings := tomllib.loads(code).get("tool"):
             assert msgspec.convert(settings["parity"], Config)
         else:
@@ -117,6 +128,11 @@ def test_the_examples_run(page, cli, reader, package_python, rscript):
         elif language == "r" and page.name == "diff.md":
             environments.add("5.0", "tidymodels")
             rscript(code)
+        elif language == "diff":
+            apply_diff(code)
+        elif language == "toml" and code.startswith(PYPROJECT):
+            with Path("pyproject.toml").open("a") as file:
+                file.write(code)
         elif language in ("sh", "console"):
             run_shell(code, cli, package_python)
 

@@ -67,7 +67,7 @@ def _words(case: CaseResult) -> dict[str, Any]:
     notes = [case.message if case.excuse else "", *case.notes]
     if case.candidate and case.glmnet and not case.rounding:
         ours, theirs = size(case.candidate.kkt), size(case.glmnet.kkt)
-        notes.append(f"KKT residual, which is 0 at the optimum: candidate {ours}, glmnet {theirs}")
+        notes.append(f"KKT residual (0 at the optimum): candidate {ours}, glmnet {theirs}")
     causes = [one_line(cause) for cause in case.causes]
     return {
         "id": one_line(case.id, 600),
