@@ -44,11 +44,11 @@ def delete(factor: Array, gone: int, m: int) -> None:
     one = np.uint64(1)
     for a in range(gone + 1):
         for c in range(np.uint64(gone), np.uint64(m - 1)):
-            factor[a, c] = factor[a, c + one]
+            factor[a, c] = factor[a, np.uint64(c) + one]
     for a in range(gone, m - 1):
         upper, lower = factor[a], factor[a + 1]
         length = np.sqrt(upper[a] ** 2 + lower[a + 1] ** 2)
         cos, sin = upper[a] / length, lower[a + 1] / length
         for c in range(np.uint64(a), np.uint64(m - 1)):
-            above, below = upper[c], lower[c + one]
+            above, below = upper[c], lower[np.uint64(c) + one]
             upper[c], lower[c] = cos * above + sin * below, cos * below - sin * above
