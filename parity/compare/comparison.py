@@ -67,6 +67,12 @@ class Comparison:
         return self.diffs.max(axis=1)
 
     @cached_property
+    def has_glmnets_coefficients(self) -> bool:
+        """Tight or default glmnet's, as far as both paths go, and whatever their lambdas."""
+        every = (self.theirs, *(returned.points for returned in self.standard.loose_answers))
+        return any(len(one) and self.against(one).max() <= self.tolerance for one in every)
+
+    @cached_property
     def defects(self) -> dict[Defect, Mask]:
         """The catalogued defects that the candidate's path runs into, and at which lambdas."""
         found = {defect: self._affected(defect) for defect in self.reference.defects}
@@ -95,9 +101,19 @@ class Comparison:
         other = self.theirs if other is None else other
         point = int(np.where(among[: len(diffs)], diffs.max(axis=1), -1).argmax())
         term = int(diffs[point].argmax())
-        values = (side[point : point + 1].table()[0, term].item() for side in (self.ours, other))
+        size, width = diffs[point, term].item(), self.problem.p + 1
+        ours, theirs = (side[point : point + 1].table()[0] for side in (self.ours, other))
+        # An intercept is measured with the slopes, so it is they that may be off.
+        own = abs(ours[term] - theirs[term]) / np.max(self.problem.family.eta_unit)
+        slopes = diffs[point] * (np.arange(len(ours)) % width > 0)
+        if (
+            term % width == 0
+            and slopes.max() > self.tolerance
+            and (own < size / 2 or slopes.max() > size / 10)
+        ):
+            term = int(slopes.argmax())
         at = other.lambdas[point].item()
-        return diffs[point, term].item(), Worst(terms(self.problem)[term], at, *values)
+        return size, Worst(terms(self.problem)[term], at, ours[term].item(), theirs[term].item())
 
     def against(self, other: Solution) -> Array:
         count = min(len(self.ours), len(other))

@@ -1,7 +1,6 @@
 """Failing cases, grouped so that many read as a few findings."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -123,13 +122,14 @@ def _of_form(
 
 
 def _unexplained(finding: Finding, group: Sequence[CaseResult]) -> Finding:
-    clues = Counter(case.diagnosis.clue for case in group if case.diagnosis and case.diagnosis.clue)
+    diagnosis = min(group, key=_size).diagnosis
     scored = [(c.candidate.kkt, c.glmnet.kkt) for c in group if c.candidate and c.glmnet]
     ours, theirs = (max((pair[side] for pair in scored), default=0) for side in (0, 1))
-    evidence = [clue for clue, _ in clues.most_common(2)]
-    evidence.append("no known convention reproduces it, and it does not look like a loose fit")
+    evidence = ["no known cause reproduces it", diagnosis.clue if diagnosis else ""]
     trust = f"glmnet: its KKT residual is at most {theirs:.1e}, the candidate's up to {ours:.1e}"
-    return replace(finding, evidence="; ".join(evidence), trust=trust * (ours > 100 * theirs))
+    return replace(
+        finding, evidence="; ".join(filter(None, evidence)), trust=trust * (ours > 100 * theirs)
+    )
 
 
 def _by_message(cases: Sequence[CaseResult]) -> Iterator[Finding]:

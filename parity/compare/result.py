@@ -27,6 +27,7 @@ Verdict = Literal[
 AGREEING = ("match", "equivalent", "faithful", "loose")
 #: What `compared` holds where the error bound alone has judged a case.
 BY_BOUND = ("certificate",)
+NO_INTERCEPT = "no intercept was given, so only the slopes were compared"
 Precision = Literal["exact", "glmnet"]
 Change = Literal["new", "worse", "fixed", "unchanged", "no-longer-run"]
 

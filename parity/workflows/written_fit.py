@@ -17,7 +17,7 @@ from parity.compare.causes.refit import nearest_on, read_off, refit
 from parity.compare.causes.stationarity import implied_lambdas
 from parity.compare.comparison import Comparison, Judgement, compare
 from parity.compare.distance import coefficient_units, prediction_differences
-from parity.compare.result import Precision
+from parity.compare.result import NO_INTERCEPT, Precision
 from parity.compare.solution import Solution, from_glmnet
 from parity.compare.standard import Standard
 from parity.data.estimates import Estimates
@@ -212,7 +212,7 @@ class WrittenFit:
         elif not np.allclose(lambdas, given.lambdas, rtol=1e-6, atol=0):
             yield f"the numbers were compared at lambda {at}, which rounds to the one given"
         if np.isinf(given.slack).any():
-            yield "no intercept was given, so only the slopes were compared"
+            yield NO_INTERCEPT
 
     def _limits(
         self, estimates: Estimates, c: Comparison, notes: list[str], detail: int

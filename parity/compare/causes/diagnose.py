@@ -11,6 +11,7 @@ from parity.compare.causes.catalogue import CAUSES, FORMS, MULTIPLIERS
 from parity.compare.causes.curve import Curve
 from parity.compare.causes.explanation import Diagnosis, Explanation, Strengths
 from parity.compare.causes.interface import FITTED, FREE, Trial
+from parity.compare.causes.looseness import USUAL_LOOSENESS
 from parity.compare.causes.measure import FLOOR, Baseline
 from parity.compare.causes.search import REACH, Search
 from parity.compare.causes.setting import setting
@@ -18,9 +19,6 @@ from parity.compare.comparison import Comparison, Judgement
 from parity.compare.distance import differences
 from parity.compare.result import storable
 
-#: The KKT residual that glmnet itself leaves at its default convergence. A fit that is no looser
-#: than this reproduces a refit without any further sign of an unfinished solver.
-USUAL_LOOSENESS = 1e-3
 _MOST_STORED = 10
 
 
@@ -48,15 +46,15 @@ def diagnose_curve(curve: Curve) -> Diagnosis:
 
 def _diagnose(fit: CandidateFit, c: Comparison, judgement: Judgement) -> Diagnosis:
     differing = judgement.differing
-    optimal = fit.distance <= c.tolerance or c.our_scores.kkt.max() <= FLOOR
+    exact = fit.distance <= c.tolerance or c.our_scores.kkt.max() <= FLOOR
     accepted = not {"coefs", "lambda", "constraints"}.intersection(differing)
-    found = [] if optimal or accepted else of_coefficients(fit)
-    sound = optimal or accepted or any(map(_is_glmnet_loosely, found[:1]))
+    right = exact or accepted or c.has_glmnets_coefficients
+    found = [] if right else of_coefficients(fit)
+    sound = right or any(map(_is_glmnet_loosely, found[:1]))
     recomputed = quantities.of_comparison(c, differing, curves=sound)
-    looseness = 0 if optimal else USUAL_LOOSENESS
-    every = quantities.explanations(recomputed, c.tolerance, looseness)
-    if optimal or accepted:
-        clue = f"the coefficients are right, and {', '.join(differing) or 'glmnet'} is not"
+    every = quantities.explanations(recomputed, c.tolerance, 0 if exact else USUAL_LOOSENESS)
+    if right:
+        clue = f"the coefficients are right, and the difference is in {', '.join(differing)}"
         return Diagnosis(every, "" if every else clue)
     # Another objective has another path and other scores, but a loose fit has much the same.
     own = quantities.explanations((one for one in recomputed if one.independent), c.tolerance)

@@ -44,6 +44,10 @@ class Form:
     incidental: bool = False
     #: True where it can go with incidental forms only.
     alone: bool = False
+    #: True where it shows in the intercept, and not in the term that differs most.
+    at_intercept: bool = False
+    #: True where it is seen directly, so that no refit bears it out.
+    observed: bool = False
 
     @property
     def cause(self) -> str:
@@ -192,6 +196,8 @@ class Recomputed:
     glmnet_call: str = ""
     #: True where it follows from the candidate's own numbers, whatever is wrong with those.
     independent: bool = False
+    #: True where it rests on further fits, which may be loose.
+    refitted: bool = False
     #: The number in the last form, if it has one.
     value: float | None = None
 

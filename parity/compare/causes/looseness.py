@@ -28,6 +28,9 @@ SIGNS: dict[Looseness, str] = {
     "small": "the KKT residual is small",
 }
 
+#: The KKT residual that glmnet itself leaves at its default convergence. A fit that is no looser
+#: than this reproduces a refit without any further sign of an unfinished solver.
+USUAL_LOOSENESS = 1e-3
 #: The largest KKT residual that is put down to an unfinished solver.
 LARGEST_KKT = 0.05
 #: No sign counts beside a larger one.

@@ -138,7 +138,7 @@ def measure(fit: CandidateFit, base: Baseline, h: Hypothesis, refit: Solution) -
     )
     largest = float(np.abs(residuals).max())
     kkt = 0.0 if inside else max(largest - min(rounding, largest / 2), intercept)
-    digits = float(np.nan_to_num(digits, nan=-99))
+    digits = float(np.nan_to_num(digits, nan=-99)) if h.forms else 0.0
     return Trial(
         h,
         refit,

@@ -54,7 +54,7 @@ def explanations(
                 digits=round(INDEPENDENT * log10(min(one.before, 1) / max(one.after, FLOOR)), 3),
                 values={} if one.value is None else {keys[-1]: one.value},
                 details=dict.fromkeys(keys, one.detail),
-                reproduces=one.after <= max(tolerance, looseness * (not one.independent)),
+                reproduces=one.after <= max(tolerance, looseness * one.refitted),
                 glmnet_call=one.glmnet_call,
             )
             own.append(explanation)
@@ -79,9 +79,16 @@ def _together(ways: Sequence[Sequence[Explanation]]) -> Iterator[Explanation]:
 
 
 def joined(one: Explanation, other: Explanation) -> Explanation:
+    """What is merely observed needs no form of its own beside one of the same cause."""
+    causes = {FORMS[key].cause for key in one.forms}
+    added = (
+        k
+        for k in other.forms
+        if not (FORMS[k].observed and FORMS[k].cause in causes and one.strengths)
+    )
     return structs.replace(
         one,
-        forms=tuple(dict.fromkeys((*other.forms, *one.forms))),
+        forms=tuple(dict.fromkeys((*added, *one.forms))),
         digits=(one.digits or 0) + (other.digits or 0),
         values=other.values | one.values,
         details=other.details | one.details,

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
 
-from parity.compare.causes.catalogue import FORMS
+from parity.compare.causes.catalogue import FORMS, MINOR
 from parity.compare.causes.choice import Choice, cause_of
 from parity.compare.causes.explanation import Explanation
+from parity.compare.causes.interface import Form
 from parity.compare.causes.looseness import SIGNS
-from parity.compare.result import CaseResult
+from parity.compare.result import NO_INTERCEPT, CaseResult, Worst
+from parity.model.problem import INTERCEPT
 
 _MOST_PACKAGES = 3
 
@@ -32,9 +34,27 @@ def title(key: str, found: Explanation, case: CaseResult) -> str:
     """A sentence. One that has no numbers of its own points at the term that differs most."""
     form = FORMS[key]
     text = form.text.format_map(numbers(key, found, case)).rstrip(":, ")
-    if "{" not in form.text and (worst := case.worst):
-        text += f": your {worst.term} is {worst.candidate:.7g}, and glmnet's is {worst.glmnet:.7g}"
+    if "{" not in form.text and (worst := _telling(form, case)):
+        at = f"at lambda {worst.at:.6g} " if worst.at is not None and len(case.lambdas) > 1 else ""
+        text += (
+            f": {at}your {worst.term} is {worst.candidate:.7g}, and glmnet's is {worst.glmnet:.7g}"
+        )
     return f"{text}."
+
+
+def _telling(form: Form, case: CaseResult) -> Worst | None:
+    """The term that shows the cause: the intercept for a fault in it, and otherwise a slope."""
+    if form.observed or (form.at_intercept and NO_INTERCEPT in case.notes):
+        return case.worst if form.observed else None
+    found = []
+    for path in case.paths:
+        if path.term.startswith(INTERCEPT) == form.at_intercept:
+            points = zip(case.lambdas, path.candidate, path.glmnet, strict=True)
+            sizes = path.diffs if path.diffs and not form.at_intercept else None
+            for i, (at, ours, theirs) in enumerate(points):
+                size = sizes[i] if sizes else abs(ours - theirs)
+                found += [(size, Worst(path.term, at, ours, theirs))] * (ours != theirs)
+    return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
 def fix(key: str, found: Explanation, case: CaseResult) -> str:
@@ -66,7 +86,9 @@ def convention(found: Explanation) -> str:
 
 def evidence(key: str, choices: Sequence[Choice]) -> str:
     found = [choice.best for choice in choices if choice.best]
-    if cause_of(key) == "convergence":
+    if FORMS[key].observed:
+        return ""
+    if cause_of(key) in MINOR:
         signs = Counter(e.loose for e in found if e.loose and e.loose != "small")
         sign = SIGNS[max(sorted(signs), key=signs.__getitem__, default="small")]
         far, kkt = max(e.remaining for e in found), max(e.kkt for e in found)
@@ -77,7 +99,7 @@ def evidence(key: str, choices: Sequence[Choice]) -> str:
         )
     loose = [e for e in found if e.kkt > 0 and e.remaining > 1e-6]
     exact = [e.remaining for e in found if e not in loose]
-    text = "a refit with this change reproduces your numbers"
+    text = "glmnet's method with this change reproduces your numbers"
     if exact:
         text += f" to {max(exact):.1e}" if max(exact) > 1e-12 else " to the last digit"
     if loose:

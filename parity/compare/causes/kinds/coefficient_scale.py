@@ -62,7 +62,7 @@ def changes(fit: CandidateFit) -> Iterator[Change]:
         yield from (_divided(Y, 1 / s_y), _divided(XY, sd / s_y))
     ours, theirs = (s.coefs * coefficient_units(problem) for s in (fit.answer, fit.optimum))
     ratio = float(np.vdot(ours, theirs) / np.vdot(theirs, theirs))
-    if ratio > 0 and np.abs(ours / ratio - theirs).max() <= 0.01 * fit.distance:
+    if ratio > 0 and np.abs(ours / ratio - theirs).max() <= 0.01 * np.abs(ours - theirs).max():
         yield replace(_divided(CONSTANT, ratio), value=ratio)
 
 

@@ -41,7 +41,7 @@ def amendments(fit: CandidateFit, trial: Trial) -> Iterator[Hypothesis]:
     )
     residuals = replace(residuals, kkt=max(residuals.kkt, trial.kkt))
     sign = looseness(h.problem, answer, trial.refit, residuals)
-    if sign == "small" and fit.warned:
+    if sign in (None, "small") and fit.warned and (sign or not h.forms):
         sign = "warned"
     if (
         sign in (None, "small")

@@ -67,10 +67,12 @@ GROUPING = _form(
 )
 DIVISOR = _form("divisor", "Your standard errors divide by √folds, and not by √(folds − 1)", _ERROR)
 SPREAD = _form("spread", "Your cvsd is the folds' standard deviation, not a standard error", _ERROR)
-ONE_SE = _form(
-    "one-se",
-    "Your lambda_1se is not the largest lambda within one standard error of your best score",
+ONE_SE = Form(
+    "cross-validation/one-se",
+    "Your lambda_1se is not the largest lambda within one standard error of your best score: "
+    "{detail}",
     "take the largest lambda whose score is within cvsd, at lambda_min, of the best score",
+    observed=True,
 )
 #: The multiplications to spend on other ways to cross-validate.
 _WORK = 3e10
@@ -103,7 +105,7 @@ def curves(curve: Curve) -> Iterator[Recomputed]:
                 after = max(curve.gaps(cvm, errors))
                 call = "" if one.scores else r_call.cv_code(one.problem, one.folds, problem)
                 detail = curve.worst(mean=bool(way.forms))
-                yield Recomputed(one.forms, "cvm", max(before), after, detail, call)
+                yield Recomputed(one.forms, "cvm", max(before), after, detail, call, refitted=True)
             if gap <= curve.tolerance:
                 return
 

@@ -42,7 +42,7 @@ START = _form("start", "ignores the start times")
 GROUPING = _form("grouping", "has the other kind of penalty than type_multinomial names")
 RESPONSE = _form("standardize-response", "ignores standardize_response")
 LINK = _form("link", "ignores the link, and uses the logit")
-SIZE = _form("size", "ignores dfmax or pmax")
+SIZE = replace(_form("size", "ignores dfmax or pmax"), observed=True)
 AFTERWARDS = _form(
     "afterwards",
     "imposes limits or exclusions only once it is made",

@@ -26,7 +26,7 @@ from parity.model.problem import INTERCEPT, Problem
 
 
 def _form(name: str, text: str, fix: str, cost: float = COMMON, trust: str = "") -> Form:
-    return Form(f"intercept/{name}", text, fix, cost, trust)
+    return Form(f"intercept/{name}", text, fix, cost, trust, at_intercept=name != "constant-column")
 
 
 _SLOPES = "glmnet, for the intercept: your slopes go with glmnet's intercept, and not with yours"

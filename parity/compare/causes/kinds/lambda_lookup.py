@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from parity.compare.causes.candidate_fit import CandidateFit
 from parity.compare.causes.interface import (
     COMMON,
+    FITTED,
     FREE,
     RARE,
     Cause,
@@ -20,6 +21,7 @@ from parity.compare.causes.interface import (
 )
 from parity.compare.causes.kinds import chords
 from parity.compare.causes.kinds.convergence import DEFAULT
+from parity.compare.causes.looseness import USUAL_LOOSENESS
 from parity.compare.causes.refit import always, default_path, nearest_on, read_off
 from parity.compare.causes.stationarity import Equations, implied_lambdas
 from parity.compare.comparison import Comparison
@@ -36,6 +38,10 @@ _STOPS_AT, _SHORTEST = 0.999, 5
 
 def _form(name: str, text: str, cost: float = COMMON, fix: str = _FIX, trust: str = "") -> Form:
     return Form(f"lambda-lookup/{name}", text, fix, cost, trust)
+
+
+def _observed(name: str, text: str, fix: str, trust: str = "") -> Form:
+    return replace(_form(name, text, fix=fix, trust=trust), observed=True)
 
 
 REVERSED = _form("reversed", "Your fits are in order of increasing lambda")
@@ -60,24 +66,32 @@ LABEL = _form(
     fix="return the lambdas that were fitted; only a generated path has a first lambda to work out",
     trust="your coefficients, with glmnet's lambdas",
 )
-SEQUENCE = _form(
+MOVED = Form(
+    "lambda-lookup/moved",
+    "Your fits are at other lambdas than were asked for: {detail}",
+    _FIX,
+    FITTED,
+    observed=True,
+)
+SEQUENCE = _observed(
     "sequence",
     "Your fits are optimal, but your sequence of lambdas is not glmnet's: {detail}",
     fix="start at the least lambda at which every slope is 0, taking alpha as at least 0.001, and "
     "go down geometrically to lambda_min_ratio times that",
     trust="either, at its own lambdas",
 )
-STOPPING = _form(
+STOPPING = _observed(
     "stopping",
     "Your path ends by another rule than glmnet's: {detail}",
     fix="fit every given lambda; end a generated path, after at least 5 points, once the deviance "
     "ratio passes 0.999 or stalls",
     trust="either, at the lambdas that both have",
 )
-INTERPOLATION = _form(
+INTERPOLATION = _observed(
     "interpolation",
     "Your path is right, but values between or beyond its lambdas are not those of coef(fit, s=)",
     fix="interpolate linearly in lambda, and clamp at the ends of the path",
+    trust="yours if it solves at each lambda, which is exact; glmnet's is an approximation",
 )
 
 
@@ -88,8 +102,8 @@ def changes(fit: CandidateFit) -> Iterator[Change]:
         for step in (1, -1):
             yield _relabelled(SHIFTED, np.clip(points + step, 0, points[-1]))
     if expected is not None and len(expected) >= len(labels):
-        true = expected[: len(labels)]
-        if not np.allclose(labels, true, rtol=1e-3, atol=0):
+        true, asked = expected[: len(labels)], fit.problem.options.lambdas is not None
+        if not np.allclose(labels, true, rtol=fit.tolerance if asked else 1e-3, atol=0):
             detail = _unlike(labels, true)
             yield Misreport(LABEL, lambda answer: replace(answer, lambdas=true), {}, detail=detail)
 
@@ -212,28 +226,31 @@ def _of_the_path(c: Comparison) -> Iterator[Recomputed]:
     options, ours, theirs = c.problem.options, c.ours.lambdas, c.theirs.lambdas
     apart = np.abs(ours[: c.shared] - theirs[: c.shared]) / np.maximum(theirs[: c.shared], 1e-300)
     optimal = c.our_scores.kkt.max() <= c.tolerance
-    if apart.max(initial=0) > (c.tolerance if optimal else 0.01):
-        detail = _unlike(ours[: c.shared], theirs[: c.shared])
-        form = SEQUENCE if options.lambdas is None else OTHER
+    given = options.lambdas is not None
+    # A loose fit moves the start of a generated path too, where some columns are unpenalised.
+    if apart.max(initial=0) > (
+        c.tolerance if optimal or given or c.has_glmnets_coefficients else 0.01
+    ):
+        form = MOVED if given else SEQUENCE
         if (np.diff(ours) > 0).any():
             form = REVERSED
-        elif c.by_lambda.max() <= c.tolerance:
+        elif c.has_glmnets_coefficients:
             form = LABEL
-        if optimal or form is not OTHER:
-            yield Recomputed((form,), "lambda", 1.0, 0.0, detail)
+        detail = _unlike(ours[: c.shared], theirs[: c.shared])
+        yield Recomputed((form,), "lambda", 1.0, 0.0, detail, independent=form is MOVED)
     elif len(ours) != len(theirs) and not c.reference.answer.failure:
         capped = options.dfmax is not None or options.pmax is not None
         if not (capped and len(ours) > len(theirs)) and (optimal or abs(len(ours) - _end(c)) > 1):
             detail = f"it has {len(ours)} lambdas, and glmnet's has {len(theirs)}"
             early = "; yours never stops early" * (len(ours) == options.nlambda)
             yield Recomputed((STOPPING,), "path length", 1.0, 0.0, detail + early)
-    elif optimal and "interpolated" in c.answer.arrays.keys() & c.reference.answer.arrays.keys():
-        a, b = (side.arrays["interpolated"] for side in (c.answer, c.reference.answer))
-        if a.shape == b.shape and c.by_lambda.max() <= c.tolerance:
-            gaps = np.abs(c.problem.stack(a[:, 0], a[:, 1:] - b[:, 1:])[1]) * coefficient_units(
-                c.problem
-            )
-            yield Recomputed((INTERPOLATION,), "interpolated", float(gaps.max() > c.tolerance), 0.0)
+
+
+def _between_lambdas(c: Comparison) -> Iterator[Recomputed]:
+    """Only where the lambdas are right, since other knots give another interpolation."""
+    ours, theirs = c.ours.lambdas, c.theirs.lambdas
+    if len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=USUAL_LOOSENESS, atol=0):
+        yield Recomputed((INTERPOLATION,), "interpolated", 1.0, 0.0)
 
 
 def _end(c: Comparison) -> int:
@@ -258,6 +275,7 @@ CAUSE = Cause(
         NEAREST,
         OTHER,
         LABEL,
+        MOVED,
         SEQUENCE,
         STOPPING,
         INTERPOLATION,
@@ -265,5 +283,9 @@ CAUSE = Cause(
     "glmnet: your fits are sound, but are not those of the lambdas that they stand at",
     changes,
     extensions=extensions,
-    quantities=dict.fromkeys(("lambda", "path length", "interpolated"), _of_the_path),
+    quantities={
+        "lambda": _of_the_path,
+        "path length": _of_the_path,
+        "interpolated": _between_lambdas,
+    },
 )

@@ -63,7 +63,10 @@ def changes(fit: CandidateFit) -> Iterator[Change]:
         return
     infinite = given == np.inf
     if fit.used[infinite].any():
-        yield Recast(IGNORED, "factors", lambda p: p.with_options(penalty_factor=None), omits=True)
+        if np.ptp(given[~infinite]) > 0:
+            yield Recast(
+                IGNORED, "factors", lambda p: p.with_options(penalty_factor=None), omits=True
+            )
         for stand_in in dict.fromkeys((1.0, 0.0, given[~infinite].max())):
             finite = np.where(infinite, stand_in, given)
             yield Recast(KEPT, "factors", lambda p, v=finite: p.with_options(penalty_factor=v))  # type: ignore[misc]

@@ -61,13 +61,15 @@ def _responses(c: Comparison) -> Iterator[Recomputed]:
         ways[NO_OFFSET] = family.predictions(by_output)["response"].transpose(0, 2, 1)
     for form, values in ways.items():
         given = c.answer.arrays["response"]
-        yield Recomputed.of(form, "response", given, response, values.reshape(given.shape))
+        found = Recomputed.of(form, "response", given, response, values.reshape(given.shape))
+        yield replace(found, independent=form is not NO_OFFSET)
 
 
 def _links(c: Comparison) -> Iterator[Recomputed]:
     if (offset := c.problem.options.offset) is not None and (own := own_predictions(c)):
         without = own[0] - offset[: own[0].shape[1]]
-        yield Recomputed.of(NO_OFFSET, "link", c.answer.arrays["link"], own[0], without)
+        found = Recomputed.of(NO_OFFSET, "link", c.answer.arrays["link"], own[0], without)
+        yield replace(found, independent=False)  # a fit that ignores the offset does so here too
 
 
 CAUSE = Cause(

@@ -79,7 +79,9 @@ def _ratios(c: Comparison) -> Iterator[Recomputed]:
     if family.has_intercept and not family.least_squares:
         ways[SQUARES] = _r_squared(problem, eta)
     for form, values in ways.items():
-        yield Recomputed.of(form, "dev_ratio", given, own, values)
+        # A fit that ignores an option leaves it out of its deviance too, which is no further fault.
+        independent = form not in (UNWEIGHTED, NO_OFFSET, NULL_INTERCEPT, FIRST)
+        yield replace(Recomputed.of(form, "dev_ratio", given, own, values), independent=independent)
 
 
 def _r_squared(problem: Problem, eta: Array) -> Array:
