@@ -17,7 +17,7 @@ from parity.compare.causes.candidate_fit import CandidateFit
 from parity.compare.causes.catalogue import CAUSES
 from parity.compare.causes.costs import Costs
 from parity.compare.causes.explanation import Strengths
-from parity.compare.causes.interface import CREDIT, FITTED, Form, Hypothesis, Trial
+from parity.compare.causes.interface import CREDIT, FITTED, FREE, Form, Hypothesis, Trial
 from parity.compare.causes.measure import FLOOR, Baseline, measure, widened
 from parity.compare.causes.screen import Screen, screens
 from parity.compare.causes.strengths import Reading, Readings
@@ -252,7 +252,7 @@ class Search:
         if best is None or best.remaining > 10 * FLOOR or self.fit.hints.slack:
             return False
         keys = best.hypothesis.keys
-        if len(keys) > 1 and self.costs.total(keys) >= FITTED:  # one extension may do for them all
+        if self.costs.total(keys) >= (FITTED if len(keys) > 1 else FREE):  # an extension is cheaper
             return False
         nonzero = best.hypothesis.answer.coefs != 0
         spread = (nonzero.any(axis=(0, 1)).sum(), nonzero.any(axis=(1, 2)).sum())
