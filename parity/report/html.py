@@ -44,6 +44,7 @@ def _data(report: Results) -> dict[str, Any]:
     )
     grids: dict[tuple[float, ...], int] = {}
     groups: dict[object, int] = {}
+    logs: dict[str, int] = {}  # cases share these, as they do grids
     cases, room = [], PATH_POINTS
     for case in (*failures, *rest):
         room -= len(case.paths) * len(case.lambdas)
@@ -51,6 +52,8 @@ def _data(report: Results) -> dict[str, Any]:
         place = {
             "grid": grids.setdefault(tuple(case.lambdas), len(grids)),
             "group": groups.setdefault((case.suite, case.fixture, alike), len(groups)),
+            "traceback": logs.setdefault(case.traceback[-_LOG:], len(logs)),
+            "output": logs.setdefault(case.output[-_LOG:], len(logs)),
             "fails": case.id in failing,
             "rerun": printable(report.rerun(case.id)),
         }
@@ -59,6 +62,7 @@ def _data(report: Results) -> dict[str, Any]:
         "tolerance": report.run.tolerance,
         "verdicts": get_args(Verdict),
         "grids": [rounded(grid, 6) for grid in grids],
+        "logs": list(map(printable, logs)),
         "cases": cases,
     }
 
@@ -86,8 +90,6 @@ def _words(case: CaseResult) -> dict[str, Any]:
         "text": wording.describe(case) if case.worst else "",
         # A mismatch's row has its cause, which says more than its message.
         "reason": one_line(case.excuse or ("" if causes and case.worst else case.message), 600),
-        "traceback": printable(case.traceback[-_LOG:]),
-        "output": printable(case.output[-_LOG:]),
         "notes": [one_line(note, 600) for note in notes if note],
     }
 

@@ -149,13 +149,14 @@ def _compared(cases: Sequence[CaseResult]) -> str:
 
 
 def _not_compared(report: Results) -> str:
-    skipped = report.summary.get("unsupported", 0)
+    skipped, errors = (report.summary.get(name, 0) for name in ("unsupported", "error"))
     bounded = sum(bool(case.compared) and not case.met_glmnet for case in report.cases)
     selector, shard = report.run.selector, report.run.shard
     parts = {
-        f"{count(skipped, 'unsupported case')}": skipped,
+        count(skipped, "unsupported case"): skipped,
+        f"{count(errors, 'case')} with an error": errors,
         f"{count(bounded, 'case')} that the error bound judged without glmnet": bounded,
-        f"cases that -k {selector} leaves out": selector,
+        "the cases that -k leaves out": selector,
         "the other shards": shard and shard[1] > 1,
     }
     found = "; ".join(text for text, holds in parts.items() if holds)

@@ -48,7 +48,7 @@ def convergence(report: Results) -> list[str]:
     elif any(case.source for case in cases):
         lines.append(
             "How far default glmnet is from the optimum is not known here: glmnet gave no answer, "
-            "or the recording lacks it, which `parity record` mends."
+            "or the recording lacks it. Run parity record to add it."
         )
     if finished := [case.finished for case in cases if case.finished]:
         lines.append(

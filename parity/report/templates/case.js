@@ -93,7 +93,8 @@ function drawCase(c, wanted, change) {
     html("p", {}, html("b", { class: tone(c) }, verdict(c)), html("br", {}), c.text || c.reason),
     ...[c.text && c.reason, ...c.notes].filter(Boolean).map((note) => html("p", { class: "muted" }, note)),
   );
-  for (const name of ["rerun", "traceback", "output"]) setText(`case-${name}`, c[name], $(`case-${name}`).parentNode);
+  const texts = { "case-rerun": c.rerun, "case-traceback": data.logs[c.traceback], "case-output": data.logs[c.output] };
+  for (const [id, text] of Object.entries(texts)) setText(id, text, $(id).parentNode);
   const lambdas = data.grids[c.grid];
   $("numbers").hidden = !c.paths.length || !lambdas.length;
   $("not-kept").hidden = !lambdas.length || c.paths.length > 0;
