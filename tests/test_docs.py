@@ -37,11 +37,10 @@ import numpy as np, pandas as pd, parity
 frame = pd.read_csv("fixtures/data/warpbreaks.csv")
 y = frame.pop("breaks")
 x = pd.get_dummies(frame, drop_first=True, dtype=float).to_numpy()
-new_rows, x_new, folds = frame[:3], x[:3], np.arange(54) % 3
+new_rows = frame[:3]
 """
 GIVEN = {
     "tables.md": FRAME,
-    "objective.md": FRAME + "y = y > 25",
     "explain.md": FRAME + "x = pd.DataFrame({'sugar': x[:, 0]})",
     "pytest.md": FRAME + "load_our_data = lambda: (x, y)",
 }
