@@ -142,6 +142,9 @@ family_of <- function(fit) {
 
 settings_of <- function(fit) {
   written <- Filter(Negate(is.null), as.list(fit$call)[-1])
+  # cv.glmnet passes on a name as it was shortened.
+  arguments <- names(formals(glmnet))
+  names(written) <- arguments[pmatch(names(written), arguments)]
   given <- intersect(names(written), names(OPTIONS))
   values <- setNames(lapply(written[given], argument), OPTIONS[given])
   if (isTRUE(fit$grouped)) values$type_multinomial <- "grouped"

@@ -14,6 +14,7 @@ from msgspec.structs import asdict
 from parity.compare.pair.pair import Pair
 from parity.compare.pair.result import Source
 from parity.compare.pair.side import Side
+from parity.compare.pair.summary import compared
 from parity.compare.pair.verdict import Explained, Judge
 from parity.compare.result import Precision
 from parity.data.coding import with_text_names
@@ -99,7 +100,7 @@ def diff_models(
             report = explain_dataset(side.model.label, dataset, fit, judged)
             return Explained(report.cases[0].verdict, report.findings)
 
-        found = Judge.of(pair, plan.precision, plan.glmnet, explained).result()
+        found = compared(Judge.of(pair, plan.precision, plan.glmnet, explained))
     return Diff(
         kind="diff",
         format=FORMAT,

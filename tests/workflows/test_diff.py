@@ -249,6 +249,11 @@ def test_only_the_usual_error_of_a_fit_to_these_rows_is_excused(saved, name, row
     assert causes(on_cars(saved / f"{name}.rds", exact, data=rows, lambda_=0.5))[0] == (cause,)
 
 
+def test_settings_come_from_the_call_before_the_options(saved):
+    exact = Lasso(float(np.loadtxt(saved / "shortened.txt")), **TIGHT).fit(X, MPG)
+    assert on_cars(saved / "shortened.rds", exact, standardize=True)
+
+
 def test_a_loose_fit_agrees_only_where_r_is_looser_still(saved):
     def against(tol):
         l1, l2 = 0.5 * 0.4, 0.5 * 0.6 / MPG.std(ddof=0)

@@ -1,1 +1,1 @@
-"""Two fitted models, compared with each other. Start at `verdict.py`."""
+"""Two fitted models, compared with each other. Start at `pair.py`, then `verdict.py`."""

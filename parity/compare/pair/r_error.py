@@ -38,7 +38,7 @@ def with_alpha(side: Side) -> Side:
     model, path = side.model, side.model.path
     if not (path and path.own and len(path.lambdas) > 2):
         return side
-    stated = {**side.given, **model.options}.get("alpha", None if "alpha" in model.lost else 1.0)
+    stated = side.options.get("alpha", None if "alpha" in model.lost else 1.0)
     lasso = replace(side, model=replace(model, options=model.options | {"alpha": 1.0})).problem
     if lasso is None or lasso.n != path.rows:
         return side

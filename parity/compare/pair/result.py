@@ -84,8 +84,8 @@ class Compared(Struct, frozen=True, kw_only=True):
     precision: Precision
     family: str
     classes: list[str]
-    #: Whose columns the coefficients are on.
-    coding: Literal["A", "B", "the table"]
+    #: Whose columns the coefficients are on: "A", "B" or "the table".
+    coding: str
     models: tuple[ModelSummary, ModelSummary]
     differences: list[Difference]
     #: Differences in preprocessing that have no effect on these two models.

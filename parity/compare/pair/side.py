@@ -48,12 +48,12 @@ class Side:
         model, x = self.model, self.training.design
         if x is None or model.coefs is None or self.unknown:
             return None
-        dataset, options = self.dataset(x, model.terms), {**self.given, **model.options}
+        dataset = self.dataset(x, model.terms)
         if model.strengths is None:
             return (
                 None
                 if model.asked is None
-                else dataset.problem(**options, lambdas=[model.in_effect])
+                else dataset.problem(**self.options, lambdas=[model.in_effect])
             )
         l1, l2, textbook = model.strengths.l1, model.strengths.l2, dict(model.options)
         if dataset.options["family"] == "gaussian":
@@ -61,6 +61,12 @@ class Side:
         plain = dataset.problem(**textbook, standardize=False, alpha=l1 / (l1 + l2) if l1 else 0.0)
         rows = plain.family.total_weight if model.strengths.summed else 1
         return plain.with_options(lambdas=[(l1 + l2) / rows])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """A model that was not given an option has its default, but a file says nothing."""
+        is_file, lost = self.model.slack is not None, self.model.lost
+        return {k: v for k, v in self.given.items() if is_file or k in lost} | self.model.options
 
     @property
     def unknown(self) -> list[str]:
