@@ -66,5 +66,5 @@ writeLines(capture.output(print(coef(glmnet(x, cars$mpg, lambda = 0.5)))), "prin
 keep(glmnet(x, cars$mpg, lambda = c(4, 0.1)), "coarse")
 keep(glmnet(x, cars$mpg, lambda = 0.5, penalty.factor = weighting), "lost")
 keep(glmnet(x, cars$mpg, lambda = 0.5, control = list(thresh = 1e-2)), "unconverged")
-keep(model <- cv.glmnet(x, cars$mpg, stand = FALSE, nfolds = 3), "shortened", model$lambda.1se)
+keep(model <- cv.glmnet(x, cars$mpg, inter = FALSE, nfolds = 3), "shortened", model$lambda.1se)
 keep(lm(mpg ~ wt, cars), "lm")

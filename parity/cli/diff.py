@@ -22,6 +22,9 @@ def diff(
         Path | None, Option(metavar="FILE", help="Compare predictions on these rows too.")
     ] = None,
     cv_lambda: model_options.CvLambda = None,
+    ignore_unused: Annotated[
+        bool, Option("--ignore-unused", help="Accept other preprocessing where coefficients are 0.")
+    ] = False,
     python: model_options.Python = None,
     glmnet: options.Glmnet = None,
     tolerance: options.Tolerance = None,
@@ -47,10 +50,19 @@ def diff(
     given: dict[str, object] = {"new-data": new_data, "cv-lambda": cv_lambda, "python": python}
     given |= {"glmnet": glmnet, "tolerance": tolerance, "precision": precision}
     flags = [word for name, v in given.items() if v is not None for word in (f"--{name}", str(v))]
+    flags += ["--ignore-unused"] * ignore_unused
     command = ["parity", "diff", str(a), str(b), *table.arguments(), *flags]
     settings = Settings(python=python, tolerance=tolerance, precision=precision, glmnet=glmnet)
     with progress("Comparing", unit=None):
         found = diff_models(
-            [a, b], table.data, new_data, table.reading(), fit, lambda_, settings, command
+            [a, b],
+            table.data,
+            new_data,
+            table.reading(),
+            fit,
+            lambda_,
+            ignore_unused,
+            settings,
+            command,
         )
     outputs.finish_diff(found)

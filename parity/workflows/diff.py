@@ -39,6 +39,7 @@ def diff(
     *,
     new_data: _Table | None = None,
     lambda_: float | str = "1se",
+    ignore_unused: bool = False,
     python: str | Path | None = None,
     tolerance: float | None = None,
     precision: Precision | None = None,
@@ -52,10 +53,11 @@ def diff(
 
     `lambda_` is a number, or "min" or "1se" for the choice of a cv.glmnet. `options` are the
     command's DATA options and those of `parity.fit`; they fill in what the models do not hold.
+    `ignore_unused` accepts other preprocessing of a column whose coefficients are 0 in both.
     """
     reading = {name: options.pop(name) for name in TABLE_OPTIONS if name in options}
     settings = Settings(python=python, tolerance=tolerance, precision=precision, glmnet=glmnet)
-    return diff_models([a, b], data, new_data, reading, options, lambda_, settings)
+    return diff_models([a, b], data, new_data, reading, options, lambda_, ignore_unused, settings)
 
 
 def diff_models(
@@ -65,6 +67,7 @@ def diff_models(
     reading: Mapping[str, Any],
     options: Mapping[str, Any],
     lambda_: float | str,
+    ignore_unused: bool,
     settings: Settings,
     command: Sequence[str] = (),
 ) -> Diff:
@@ -100,7 +103,7 @@ def diff_models(
             report = explain_dataset(side.model.label, dataset, fit, judged)
             return Explained(report.cases[0].verdict, report.findings)
 
-        found = compared(Judge.of(pair, plan.precision, plan.glmnet, explained))
+        found = compared(Judge.of(pair, plan.precision, plan.glmnet, explained), ignore_unused)
     return Diff(
         kind="diff",
         format=FORMAT,

@@ -250,8 +250,9 @@ def test_only_the_usual_error_of_a_fit_to_these_rows_is_excused(saved, name, row
 
 
 def test_settings_come_from_the_call_before_the_options(saved):
-    exact = Lasso(float(np.loadtxt(saved / "shortened.txt")), **TIGHT).fit(X, MPG)
-    assert on_cars(saved / "shortened.rds", exact, standardize=True)
+    lambda_ = float(np.loadtxt(saved / "shortened.txt"))
+    exact = GlmnetRegressor(1, lambda_, fit_intercept=False).fit(X, MPG)
+    assert on_cars(saved / "shortened.rds", exact, standardize=False).outcome == "agree"
 
 
 def test_a_loose_fit_agrees_only_where_r_is_looser_still(saved):
@@ -352,8 +353,11 @@ def test_each_slip_is_named_and_nothing_else_is(other, expected):
     assert causes(found) == expected and bool(found) == (not expected)
 
 
-def test_a_slip_in_a_column_that_neither_model_uses_passes_and_is_shown():
-    found = on_cars(lasso(), lasso(before=changed("gear", lambda x: np.log(x.gear))))
+def test_a_slip_in_a_column_that_neither_model_uses_fails_unless_it_is_accepted():
+    pair = lasso(), lasso(before=changed("gear", lambda x: np.log(x.gear)))
+    found = on_cars(*pair)
+    assert causes(found) == [("unused-column", "gear")] and "predict alike" in found.headline
+    found = on_cars(*pair, ignore_unused=True)
     assert found.outcome == "same" and found.harmless[0].columns == ["gear"]
     assert "1 difference in preprocessing with no effect" in found.headline
 

@@ -32,6 +32,9 @@ def other_columns(pair: Pair) -> tuple[list[Difference], list[Difference]]:
     effect: dict[tuple[str, ...], float] = defaultdict(float)
     for side, only in ((pair.lead, matching.only_common), (pair.other, matching.only_own)):
         assert side.model.coefs is not None and side.sample.design is not None
+        # One that is constant in the training rows can never be fitted.
+        constant = np.ptp(side.sample.design[: len(pair.table.frame), only], axis=0) == 0
+        only = only[~constant | side.model.coefs[:, 1 + only].any(axis=0)]
         sizes = np.abs(side.model.coefs[:, 1 + only]).max(axis=0) * side.sample.design[:, only].std(
             axis=0
         )

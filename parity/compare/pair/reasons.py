@@ -23,7 +23,19 @@ from parity.saved.model import Values
 _NEW_ROWS = 10
 
 
+def unused_columns(judge: Judge) -> list[Difference]:
+    """Of two models that each say how they are fitted: what would tell once they are refitted."""
+    if not all(side.problem and side.model.slack is None for side in judge.pair.sides):
+        return []
+    more, fix = (
+        " Its coefficients are 0, so that matters only in a refit.",
+        "Mend it, or accept it with --ignore-unused.",
+    )
+    return [Difference("unused-column", d.text + more, d.columns, fix) for d in judge.columns[1]]
+
+
 def reasons(judge: Judge) -> list[Difference]:
+    """Why they predict differently."""
     found = list(_whatever_the_coefficients(judge, judge.columns[0]))
     if judge.same:
         return found

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from parity.compare.distance import differences, distance
 from parity.compare.pair import predictions, r_choices
 from parity.compare.pair.penalties import Penalties
-from parity.compare.pair.reasons import reasons
+from parity.compare.pair.reasons import reasons, unused_columns
 from parity.compare.pair.result import Coefficient, Compared, ModelSummary, Outcome
 from parity.compare.pair.side import Side, point
 from parity.compare.pair.verdict import Judge
@@ -13,20 +13,23 @@ from parity.compare.result import storable
 from parity.compare.solution import Solution, terms
 
 
-def compared(judge: Judge) -> Compared:
+def compared(judge: Judge, ignore_unused: bool) -> Compared:
     pair, found = judge.pair, reasons(judge)
-    state: Outcome = "differ" if found else "same" if judge.same else "agree"
+    unused = [] if found or ignore_unused else unused_columns(judge)
+    state: Outcome = "differ" if found or unused else "same" if judge.same else "agree"
     return Compared(
         outcome=state,
-        reason=_reason(judge, state),
+        reason="the models predict alike, but prepare the table differently"
+        if unused
+        else _reason(judge, state),
         tolerance=pair.tolerance,
         precision=judge.precision,
         family=pair.table.outcome.options["family"],
         classes=[str(label) for label in pair.problem.family.classes],
         coding="the table" if pair.lead.sample.design is None else pair.lead.name,
         models=(_summary(judge, pair.sides[0]), _summary(judge, pair.sides[1])),
-        differences=found,
-        harmless=judge.columns[1],
+        differences=found or unused,
+        harmless=[] if unused else judge.columns[1],
         notes=[note for note in _notes(judge) if not any(note in d.text for d in found)],
         predictions=predictions.compared(pair),
         coefficients=_coefficients(judge),

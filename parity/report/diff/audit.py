@@ -59,9 +59,9 @@ class Section:
 def sections(
     audit: Audit, most_terms: int | None = None, most_rows: int | None = None
 ) -> list[Section]:
-    """With `most_terms`, only that many coefficients are shown: those that differ most."""
+    """With `most_terms`, only that many reasons and coefficients are shown, the largest first."""
     found = [
-        Section("Why they differ", list(map(_sentence, audit.differences))),
+        Section("Why they differ", _reasons(audit.differences, most_terms)),
         Section("Notes", [*audit.notes, *_harmless(audit)]),
         _models(audit),
         *(_predictions(audit, each, most_rows) for each in audit.predictions),
@@ -69,6 +69,16 @@ def sections(
         Section("Record", rows=[["What", "Value"], *_record(audit)], numeric=False),
     ]
     return [section for section in found if section.paragraphs or section.rows]
+
+
+def _reasons(differences: list[Difference], most: int | None) -> list[str]:
+    rest = [] if most is None else differences[max(most, 1) :]
+    shown = list(map(_sentence, differences[: len(differences) - len(rest)]))
+    columns = ", ".join(dict.fromkeys(name for each in rest for name in each.columns))
+    return [
+        *shown,
+        *[f"And {len(rest):,} more" + f", in {columns}" * bool(columns) + "."] * bool(rest),
+    ]
 
 
 def _sentence(difference: Difference) -> str:
