@@ -1,7 +1,7 @@
 """Differences that the user has listed, with a reason."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -18,6 +18,13 @@ _Texts = Annotated[list[str], Meta(min_length=1)]
 QUANTITY_NAMES = ("coefs", "lambda", "path length", "constraints", *QUANTITIES, *CAUSES)
 #: Differences with no size that could be weighed against another.
 SIZELESS = frozenset({"path length", *CAUSES})
+_OF_THE_FIT = {"coefs", "lambda", "path length"}
+
+
+class Explained(NamedTuple):
+    causes: set[str]
+    #: What they account for.
+    quantities: set[str]
 
 
 class Known(Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,27 +48,44 @@ class Known(Struct, frozen=True, forbid_unknown_fields=True):
                 if name not in allowed:
                     raise ValueError(f"{key} must be one of {', '.join(allowed)}, not {name!r}")
 
-    def accepts(self, case: CaseResult) -> bool:
+    def accepts_whole(self, case: CaseResult) -> bool:
+        """For a failure that is not a mismatch, and so has no quantities or causes."""
         if self.error is not None and case.verdict == "error":
             return self.error in case.message
-        if self.max_diff is self.cause is self.quantity is None:
+        if self.cause or self.quantity:
+            return False
+        if self.max_diff is None:
             return self.error is None
-        if case.max_diff is None or not self._names_all_of(case):
-            return False
-        if self.cause is not None and not _has_only(case, _listed(self.cause)):
-            return False
-        return (
-            self.max_diff is None
-            or largest_difference(case, _listed(self.quantity)) <= self.max_diff
-        )
+        return case.max_diff is not None and case.max_diff <= self.max_diff
 
-    def _names_all_of(self, case: CaseResult) -> bool:
-        """A cause accounts for the first quantity alone. `max_diff` accepts a difference that has
-        no size only by itself."""
-        differing = case.differing or ["coefs"]
-        if self.quantity is not None:
-            return set(differing) <= set(_listed(self.quantity))
-        return len(differing) == 1 or (self.cause is None and SIZELESS.isdisjoint(differing))
+    def accepted(self, case: CaseResult, explained: Explained) -> set[str]:
+        """Those of a mismatch's quantities that it accepts."""
+        found = sizes(case)
+        if self.max_diff is self.cause is self.quantity is None:
+            return set() if self.error else set(found)
+        if self.cause and set(_listed(self.cause)).isdisjoint(explained.causes):
+            return set()
+        names = set(_listed(self.quantity)) or (explained.quantities if self.cause else set(found))
+        if self.max_diff is None:
+            return names & found.keys()
+        # A difference that has no size must be named, or be the only one.
+        named = bool(self.quantity or self.cause)
+        sized = {q for q, size in found.items() if size <= self.max_diff} - SIZELESS
+        alone = len(found) == 1 and self.max_diff >= 1
+        return names & (sized | (SIZELESS & found.keys() if named or alone else set()))
+
+
+def accepting(entries: Sequence[Known], case: CaseResult) -> list[Known]:
+    """The entries that between them accept everything that differs. Empty if they do not."""
+    if case.verdict != "mismatch":
+        return [entry for entry in entries if entry.accepts_whole(case)][:1]
+    within = (
+        e for e in entries if e.accepted(case, Explained({*_listed(e.cause)}, {*sizes(case)}))
+    )
+    explained = _explained(case, {cause for entry in within for cause in _listed(entry.cause)})
+    accepted = [(entry, entry.accepted(case, explained)) for entry in entries]
+    whole = set().union(*(names for _, names in accepted)) == sizes(case).keys()
+    return [entry for entry, names in accepted if names and whole]
 
 
 class KnownUse(Struct, frozen=True):
@@ -90,9 +114,10 @@ class KnownDifferences:
         self._whole = whole
 
     def apply(self, case: CaseResult) -> CaseResult:
-        for entry, ids in self._entries:
-            if case.differs and case.id in ids and entry.accepts(case):
-                return replace(case, verdict="known", excuse=entry.reason)
+        entries = [entry for entry, ids in self._entries if case.differs and case.id in ids]
+        if entries and (used := accepting(entries, case)):
+            reasons = dict.fromkeys(entry.reason for entry in used)
+            return replace(case, verdict="known", excuse="; ".join(reasons))
         return case
 
     def uses(self, cases: Sequence[CaseResult]) -> list[KnownUse]:
@@ -112,21 +137,30 @@ def cause_names() -> list[str]:
     return sorted({form.cause for form in FORMS.values()} | {*CAUSES.values()})
 
 
-def _has_only(case: CaseResult, causes: list[str]) -> bool:
-    """By this case alone, so that no other case, and no choice of shards, can change the answer."""
-    if part := set(case.differing[:1]) & CAUSES.keys():
-        return CAUSES[part.pop()] in causes
-    if not (case.diagnosis and (choice := choose([case.diagnosis])[0]).best):
-        return False
-    named = (one.forms for one in (choice.best, *choice.aliases, *choice.rivals) if one.forms)
-    return any({FORMS[key].cause for key in forms} <= set(causes) for forms in named)
+def _explained(case: CaseResult, known: set[str]) -> Explained:
+    """By an explanation that needs no other causes than these, if one reproduces the case.
+
+    It goes by this case alone, so that no other case, and no choice of shards, can change it.
+    """
+    first = (case.differing or ["coefs"])[0]
+    if first in CAUSES:
+        return Explained({CAUSES[first]} & known, {first})
+    if known and case.diagnosis and (choice := choose([case.diagnosis])[0]).best:
+        for one in (choice.best, *choice.aliases, *choice.rivals):
+            forms = [FORMS[key] for key in one.forms]
+            causes = {form.cause for form in forms}
+            if causes and causes <= known and (one.reproduces or one.loose):
+                # Another objective has another path too. What is merely observed explains no fit.
+                fit = "coefs" in case.differing and not all(form.observed for form in forms)
+                return Explained(causes, _OF_THE_FIT if fit else {first})
+    return Explained(set(), set())
 
 
-def largest_difference(case: CaseResult, named: list[str]) -> float:
-    """The largest difference in anything, of which `max_diff` is only the one that was reported."""
-    sizes = {(case.differing or ["coefs"])[0]: case.max_diff or 0.0, **(case.other_diffs or {})}
-    if "coefs" in case.differing[1:]:  # its size is by lambda, or else in the residual
-        sizes["coefs"] = max(case.diffs, default=0.0)
-    for name in SIZELESS.intersection(named):
-        sizes.pop(name, None)
-    return max(sizes.values(), default=0.0)
+def sizes(case: CaseResult) -> dict[str, float]:
+    """The size of each quantity's difference in a mismatch."""
+    first, *rest = case.differing or ["coefs"]
+    others = case.other_diffs or {}
+    found = {first: case.max_diff or 0.0} | {name: others.get(name, 0.0) for name in rest}
+    if "coefs" in found:  # its size is by lambda, and past the end of glmnet's path in the residual
+        found["coefs"] = max(found["coefs"], *case.diffs, others.get("kkt", 0.0))
+    return found

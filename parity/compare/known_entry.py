@@ -7,7 +7,16 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from parity.compare.known import QUANTITY_NAMES, SIZELESS, Known, cause_names, largest_difference
+from parity.compare.causes.choice import UNEXPLAINED
+from parity.compare.findings import Finding
+from parity.compare.known import (
+    QUANTITY_NAMES,
+    SIZELESS,
+    Known,
+    accepting,
+    cause_names,
+    sizes,
+)
 from parity.compare.result import CaseResult
 
 REASON = "say why you keep this difference"
@@ -15,9 +24,13 @@ REASON = "say why you keep this difference"
 _MARGIN = 1.1
 
 
-def entry_for(cases: Sequence[CaseResult]) -> Known | None:
-    """For the cases of one finding. Each entry is tried on them, and None is left if none does."""
-    return next((entry for entry in _entries(cases) if all(map(entry.accepts, cases))), None)
+def entry_for(finding: Finding, cases: Sequence[CaseResult]) -> Known | None:
+    """Each entry is tried on the finding's cases, together with one for their other causes."""
+    others = {cause for case in cases for cause in (*case.causes, *case.probable)}
+    others = others.intersection(cause_names()).difference(finding.probable or finding.causes)
+    beside = [Known("", REASON, cause=sorted(others), quantity=[*QUANTITY_NAMES])] if others else []
+    entries = _entries(finding, cases)
+    return next((e for e in entries if all(accepting([e, *beside], case) for case in cases)), None)
 
 
 def as_toml(entry: Known) -> str:
@@ -26,7 +39,7 @@ def as_toml(entry: Known) -> str:
     return "\n".join(["[[tool.parity.known]]", *lines])
 
 
-def _entries(cases: Sequence[CaseResult]) -> Iterator[Known]:
+def _entries(finding: Finding, cases: Sequence[CaseResult]) -> Iterator[Known]:
     select = _selector(cases)
     if cases[0].verdict == "error":
         shared = os.path.commonprefix([case.message for case in cases])  # noqa: RUF071
@@ -37,18 +50,26 @@ def _entries(cases: Sequence[CaseResult]) -> Iterator[Known]:
     if cases[0].verdict != "mismatch":  # only its id can narrow such an entry
         yield from [Known(select, REASON)] * (len(cases) == 1)
         return
-    causes = sorted({cause for case in cases for cause in case.causes})
-    quantities = sorted({name for case in cases for name in case.differing or ["coefs"]})
-    if not set(quantities) <= set(QUANTITY_NAMES):
-        return
-    size = max(largest_difference(case, quantities) for case in cases)
-    bound = None if set(quantities) <= SIZELESS or not 0 < size < 1e300 else _rounded_up(size)
+    causes = finding.probable or finding.causes
     if set(causes) <= set(cause_names()):
+        alone = [case for case in cases if {*case.causes, *case.probable} <= {*causes, UNEXPLAINED}]
+        quantities, bound = _quantities(alone or cases)
         # Any fit can be called loose, so that cause alone would accept too much.
-        loose = bound if "convergence" in causes else None
-        yield Known(select, REASON, loose, cause=_one_or_all(causes))
-        yield Known(select, REASON, bound, None, _one_or_all(causes), _one_or_all(quantities))
-    yield Known(select, REASON, bound, quantity=_one_or_all(quantities))
+        entry = Known(select, REASON, bound if "convergence" in causes else None)
+        entry = structs.replace(entry, cause=_one_or_all(causes))
+        yield entry
+        if quantities:
+            yield structs.replace(entry, quantity=_one_or_all(quantities))
+    quantities, bound = _quantities(cases)
+    if quantities:
+        yield Known(select, REASON, bound, quantity=_one_or_all(quantities))
+
+
+def _quantities(cases: Sequence[CaseResult]) -> tuple[list[str], float | None]:
+    """Those that differ and that an entry can name, and a bound on them all."""
+    found = [item for case in cases for item in sizes(case).items() if item[0] in QUANTITY_NAMES]
+    size = max((size for name, size in found if name not in SIZELESS), default=0)
+    return sorted(dict(found)), _rounded_up(size) if 0 < size < 1e300 else None
 
 
 def _selector(cases: Sequence[CaseResult]) -> str:

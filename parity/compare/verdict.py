@@ -16,8 +16,8 @@ from parity.compare.comparison import Comparison, Difference, Judgement
 from parity.compare.constraints import violations
 from parity.compare.optimum import Optimum
 from parity.compare.points import Case, Points
-from parity.compare.result import BY_BOUND, Verdict, storable
-from parity.compare.solution import Solution
+from parity.compare.result import AGREEING, BY_BOUND, Verdict, storable
+from parity.compare.solution import Solution, scores
 from parity.compare.standard import Returned, Standard
 from parity.model.arrays import Mask
 from parity.model.problem import Problem
@@ -37,6 +37,23 @@ _PASSING: dict[Case, tuple[Verdict, str]] = {
 
 def judge(c: Comparison) -> Judgement:
     """Raises CandidateError if a further quantity, such as df, has a wrong shape or NaN."""
+    asked = c.problem.options.lambdas
+    if asked is None or len(asked) != len(c.ours) or not (labels := lambdas.unlike(c, asked)):
+        return _judge(c)
+    # The fits were asked for at these lambdas, so a wrong label is a fault of its own.
+    ours = replace(c.ours, lambdas=asked)
+    rest = _judge(replace(c, ours=ours, our_scores=scores(c.problem, ours)))
+    if rest.verdict == "mismatch":
+        sizes = {rest.differing[0]: rest.max_diff or 0.0, **(rest.other_diffs or {})}
+    else:
+        sizes = {} if rest.verdict in AGREEING or rest.excuse else {"coefs": 0.0}
+    found = [
+        replace(labels[0], quantity=q, size=sizes.get(q, 0.0)) for q in rest.differing or sizes
+    ]
+    return _mismatch(c, labels + found, ("lambdas", *rest.compared))
+
+
+def _judge(c: Comparison) -> Judgement:
     points = Points(c)
     exact = len(c.ours) == len(c.theirs) and c.by_lambda.max() <= c.tolerance
     found = _by_table(points) if exact else None

@@ -77,7 +77,7 @@ def known_entry(report: Results, finding: Finding) -> str:
     if report.run.command[1:2] != ["check"]:
         return ""
     ids = set(finding.cases)
-    entry = entry_for([case for case in report.cases if case.id in ids])
+    entry = entry_for(finding, [case for case in report.cases if case.id in ids])
     return as_toml(entry) if entry else ""
 
 

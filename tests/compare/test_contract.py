@@ -254,3 +254,48 @@ def test_the_printed_entry_accepts_its_finding(cli, impl, suite, k, key):
     Path("pyproject.toml").write_text(entry)
     after = cli(*command).stdout
     assert " known" in after and "failing" not in after
+
+
+def two_faults(x, y, *, alpha, lambdas, standardize):
+    """The textbook ridge term, and a first lambda that is labelled wrongly."""
+    path = textbook(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+    labels = np.append(2 * lambdas[0], lambdas[1:])
+    return {"intercepts": path.intercepts, "coefs": path.coefs, "lambdas": labels}
+
+
+def test_a_wrong_label_does_not_make_right_coefficients_wrong():
+    report = parity.check(impl=two_faults, k="candy and true and not (scale: or lambdas: or shift)")
+    differing = {case.settings["alpha"]: case.differing for case in report.cases}
+    assert (differing[1], differing[0.5]) == (["lambda"], ["lambda", "coefs"])
+
+
+@pytest.mark.parametrize(
+    "keys, passes",
+    [
+        ([{"cause": "lambda-lookup"}], False),
+        ([{"cause": "ridge-scale"}], False),
+        ([{"quantity": "lambda"}], False),
+        ([{"cause": "lambda-lookup"}, {"cause": "ridge-scale"}], True),
+        ([{"cause": "lambda-lookup"}, {"cause": "ridge-scale", "max_diff": 1e-4}], False),
+        ([{"quantity": "lambda"}, {"quantity": "coefs", "max_diff": 1}], True),
+        ([{"quantity": "lambda"}, {"quantity": "coefs", "max_diff": 1e-4}], False),
+    ],
+)
+def test_entries_combine_on_a_case_with_two_faults(keys, passes):
+    known = [{"select": "candy", "reason": f"reason {i}"} | key for i, key in enumerate(keys)]
+    report = parity.check(impl=two_faults, k="core/candy/alpha:0.5/standardize:true", known=known)
+    assert report.cases[0].excuse == ("reason 0; reason 1" if passes else None)
+
+
+def test_a_cause_accepts_no_fault_that_it_does_not_explain():
+    def labelled_and_odd(x, y, *, alpha, lambdas):
+        intercepts, coefs = odd(x, y, alpha=alpha, lambdas=lambdas)
+        return {"intercepts": intercepts, "coefs": coefs, "lambdas": lambdas * 1.01}
+
+    def textbook_and_odd(x, y, *, alpha, lambdas):
+        path = textbook(x, y, alpha=alpha, lambdas=lambdas, standardize=True)
+        return path.intercepts, path.coefs * (1 + 0.01 * np.sin(np.arange(x.shape[1])))
+
+    known = [{"select": "candy", "reason": "r", "cause": ["lambda-lookup", "ridge-scale"]}]
+    for impl in (labelled_and_odd, textbook_and_odd):
+        assert not parity.check(impl=impl, k="core/candy/alpha:0.5/standardize:true", known=known)

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from parity.compare.causes import clues, quantities, r_call
 from parity.compare.causes.candidate_fit import CandidateFit, Hints
-from parity.compare.causes.catalogue import CAUSES, FORMS, MULTIPLIERS
+from parity.compare.causes.catalogue import CAUSES, FORMS, MINOR, MULTIPLIERS
 from parity.compare.causes.curve import Curve
 from parity.compare.causes.explanation import Diagnosis, Explanation, Strengths
 from parity.compare.causes.interface import FITTED, FREE, Trial
@@ -47,9 +47,13 @@ def diagnose_curve(curve: Curve) -> Diagnosis:
 def _diagnose(fit: CandidateFit, c: Comparison, judgement: Judgement) -> Diagnosis:
     differing = judgement.differing
     exact = fit.distance <= c.tolerance or c.our_scores.kkt.max() <= FLOOR
-    accepted = not {"coefs", "lambda", "constraints"}.intersection(differing)
+    # On its own path, a wrong lambda leaves the coefficients unjudged.
+    own_path = ["lambda"] * (c.problem.options.lambdas is None)
+    accepted = not {"coefs", "constraints", *own_path}.intersection(differing)
     right = exact or accepted or c.has_glmnets_coefficients
     found = [] if right else of_coefficients(fit)
+    if c.precision == "glmnet":
+        found = [_without_usual_looseness(one) for one in found]
     sound = right or any(map(_is_glmnet_loosely, found[:1]))
     recomputed = quantities.of_comparison(c, differing, curves=sound)
     every = quantities.explanations(recomputed, c.tolerance, 0 if exact else USUAL_LOOSENESS)
@@ -149,3 +153,11 @@ def _same_fit(a: Trial, b: Trial) -> bool:
 
 def _is_glmnet_loosely(one: Explanation) -> bool:
     return len(one.forms) == bool(one.loose) and (one.reproduces or bool(one.loose))
+
+
+def _without_usual_looseness(one: Explanation) -> Explanation:
+    """Where fits may be as loose as glmnet's, that is no fault to list beside a real one."""
+    real = tuple(key for key in one.forms if FORMS[key].cause not in MINOR)
+    if not (one.loose and one.kkt <= USUAL_LOOSENESS and any(not FORMS[k].observed for k in real)):
+        return one
+    return structs.replace(one, forms=real, loose=None, reproduces=True)

@@ -68,7 +68,7 @@ LABEL = _form(
 )
 MOVED = Form(
     "lambda-lookup/moved",
-    "Your fits are at other lambdas than were asked for: {detail}",
+    "Your result lists other lambdas than were asked for: {detail}",
     _FIX,
     FITTED,
     observed=True,
