@@ -55,7 +55,7 @@ class Timing(NamedTuple):
 
 
 def ours(spec):
-    """Our timing, the lambdas, and the peak memory beyond x and the result, in megabytes."""
+    """Our timing, the lambdas, and the memory."""
     x, y = spec.data()
 
     def run():
@@ -65,14 +65,20 @@ def ours(spec):
 
     run()  # compiles or loads the kernels
     seconds, path = fastest(run)
-    tracemalloc.start()
-    result = run().coefs.nbytes
-    extra = (tracemalloc.get_traced_memory()[1] - result) / 1e6
-    tracemalloc.stop()
     problem = Problem.build(x, y, **spec.options)
     kkt = certify(problem, path.lambdas, *problem.stack(path.intercepts, path.coefs)).kkt.max()
-    size = (x.data.nbytes + x.indices.nbytes if issparse(x) else x.nbytes) / 1e6
-    return Timing(seconds, kkt), path.lambdas, f"{extra:.1f} / {size:.1f}"
+    memory = "" if spec.group in SETS else extra_memory(run, x)
+    return Timing(seconds, kkt), path.lambdas, memory
+
+
+def extra_memory(run, x):
+    """The peak beyond x and the result, and the size of x, in megabytes."""
+    tracemalloc.start()
+    result = run().coefs.nbytes
+    extra = tracemalloc.get_traced_memory()[1] - result
+    tracemalloc.stop()
+    size = x.data.nbytes + x.indices.nbytes if issparse(x) else x.nbytes
+    return f"{extra / 1e6:.1f} / {size / 1e6:.1f}"
 
 
 def run_peer(peer, folder, seed):

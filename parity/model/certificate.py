@@ -84,6 +84,8 @@ def _from_rows(
     """The loss, and its gradients in the coefficients and in the intercepts."""
     family, offset, _ = problem.centred_response
     eta = problem.centred_times(coefs)
+    if family.shift_invariant:  # a large shift of all classes would cost eta its digits
+        at_centre = at_centre - at_centre.mean(axis=1, keepdims=True)
     if family.has_intercept:
         eta += at_centre[..., None]
     if offset is not None:

@@ -59,8 +59,8 @@ class CoordinateDescent:
             self._set = WorkingSet(self._scaled, chosen)
         working = self._set
         points = working.guesses(known, lambdas)
-        step = _Sweeps(working, lambdas, points)
-        count, steps = iterate(working, points, step, int(sweeps / _SWEEPS))
+        step, most = _Sweeps(working, lambdas, points), int(sweeps / _SWEEPS)
+        count, steps = iterate(points, step, working.terms, self._scaled.tolerance, most)
         if steps * _SWEEPS * len(lambdas) > sweeps * count:
             self._too_few = sweeps
         return working.block(lambdas[:count], points[:count])

@@ -66,6 +66,7 @@ def _minimum(working: WorkingSet, lam: float, start: Array) -> Array:
         trial, violation = _evaluated(working, lam, found.points), found.violations[0]
         if violation <= 1e-12 and not may_be_separated:
             return trial.b if np.abs(trial.b - at.b).max() < 1e-6 * size.max() else at.b
+        # The loss is a sum of terms as large as eta, which may cancel.
         rounding = 1e-12 * (1 + abs(at.objective) + np.abs(at.b).sum() / 10)
         too_far = np.abs(working.table(trial.b) / size).sum() > _FARTHEST
         if too_far or not trial.objective - at.objective <= rounding:

@@ -34,6 +34,10 @@ class DenseDesign:
         """zᵀ r, from (m, n) to (m, w)."""
         return values @ self.rows.T
 
+    def dense(self) -> Array:
+        """zᵀ, (w, n)."""
+        return self.rows
+
     def gram(self, weights: Array) -> Array:
         return weighted_gram(self.rows, weights)
 
@@ -69,6 +73,9 @@ class SparseDesign:
     def transposed_times(self, values: Array) -> Array:
         product = (self._transposed @ values.T).T
         return np.ascontiguousarray(product - values.sum(axis=1)[:, None] * self.centre)
+
+    def dense(self) -> Array:
+        return self._transposed.toarray() - self.centre[:, None]
 
     def gram(self, weights: Array) -> Array:
         by_row, gram = self._by_row, np.zeros((len(self.centre),) * 2)

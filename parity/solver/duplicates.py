@@ -13,6 +13,9 @@ from parity.model.arrays import Index
 from parity.solver.kernels import L2, LOWER
 from parity.solver.scaling import Block, Scaled
 
+#: Merging a smaller share of the columns would not repay the search for them.
+_FEW = 0.1
+
 
 class Duplicates:
     """`merged` is the problem with each set of copies left to its first column."""
@@ -31,7 +34,7 @@ class Duplicates:
         """None where there are too few to matter, or limits would tell them apart."""
         problem, terms = scaled.problem, scaled.terms[:, 0]
         keys = problem.fingerprint()
-        if scaled.limited or len(np.unique(keys)) > 0.9 * problem.p:
+        if scaled.limited or len(np.unique(keys)) > (1 - _FEW) * problem.p:
             return None
         _, starts, sets = np.unique(keys, return_index=True, return_inverse=True)
         first, penalised = np.arange(problem.p + 1), scaled.usable & ~scaled.unpenalised

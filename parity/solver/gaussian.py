@@ -18,6 +18,8 @@ from parity.solver.scaling import Block, Scaled
 
 #: A solution is refined where rounding in the Gram matrix could have moved it by more than this.
 _ACCURATE = 1e-11
+#: On many columns, a block is kept short, since solutions past the end of the path are wasted.
+_MANY, _SPAN = 200, 16
 
 
 def normal_equations(problem: Problem) -> NormalEquations:
@@ -26,12 +28,9 @@ def normal_equations(problem: Problem) -> NormalEquations:
 
 def _cross_products(problem: Problem) -> Array:
     family = problem.centred_response[0]
-    weighted = family.gradient(np.zeros((1, problem.k, problem.n))) * -_squared_unit(problem)
+    unit = np.reshape(family.penalty_unit, (-1, 1))
+    weighted = family.gradient(np.zeros((1, problem.k, problem.n))) * -(unit**2)
     return problem.centred_transposed_times(weighted)[0] / problem.spread
-
-
-def _squared_unit(problem: Problem) -> Array:
-    return np.reshape(problem.family.penalty_unit, (-1, 1)) ** 2
 
 
 class Gaussian:
@@ -51,8 +50,7 @@ class Gaussian:
 
     def solve(self, chosen: Mask, lambdas: Array, known: Block) -> Block:
         scaled, columns = self._scaled, np.flatnonzero(chosen[0])
-        if len(columns) > 200:  # the path may end early, and then the rest would be wasted
-            lambdas = lambdas[:16]
+        lambdas = lambdas[:_SPAN] if len(columns) > _MANY else lambdas
         if self._quadratic is None or not np.array_equal(columns, self._columns):
             self._gram, self._columns = self._gram_of(columns), columns
             self._quadratic = self._model()
@@ -84,11 +82,8 @@ class Gaussian:
             by_row = scaled.family.gradient(eta)
             gradients = design.transposed_times(by_row.reshape(count * k, -1)).reshape(count, -1)
             found = self._model().minimise(lambdas, coefs.reshape(count, -1), gradients)
-            step, coefs = (
-                found.points.reshape(coefs.shape) - coefs,
-                found.points.reshape(coefs.shape),
-            )
-            previous, move = move, np.abs(step / scaled.size[:, None]).max()
-            # Each step gains as many digits as the first solution had.
+            before, coefs = coefs, found.points.reshape(coefs.shape)
+            previous, move = move, np.abs((coefs - before) / scaled.size[:, None]).max()
+            # A step gains as many digits as the first solution had, until round-off stops it.
             if not np.sqrt(_ACCURATE) / 100 < move < previous / 2:
                 return coefs

@@ -10,7 +10,6 @@ import numpy as np
 from parity.model.arrays import Array, Index, leading
 from parity.solver.kernels import ROUND_OFF
 from parity.solver.kernels.anderson import accelerate, empty_history
-from parity.solver.working_set import WorkingSet
 
 #: From the rows of a block that are still moving, and their points, to the points after one step
 #: and the KKT violations before it.
@@ -21,25 +20,26 @@ _MARGIN = 5
 
 
 def iterate(
-    working: WorkingSet, points: Array, step: Step, most: int, steady: bool = False
+    points: Array, step: Step, terms: Array, tolerance: float, most: int, steady: bool = False
 ) -> tuple[int, int]:
-    """Move `points`, (B, m), by at most this many steps.
+    """Move `points`, (B, m), by `most` steps at most, within the limits in `terms`.
 
     Where they are `steady`, the last is trusted to gain a third as much as the one before it, up
     to a factor of 30. Returns how many converged before the first that did not, and the steps.
     """
     rows, done = np.arange(len(points)), np.zeros(len(points), dtype=bool)
     history, before = empty_history(*points.shape), np.zeros(len(points))
-    tolerance, first = working.scaled.tolerance, np.inf
+    first = np.inf
     for turn in range(most):
         images, violations = step(rows, points[rows])
-        lengths = accelerate(points, rows, images, history, turn, working.terms)
+        lengths = accelerate(points, rows, images, history, turn, terms)
         errors = np.maximum(lengths, _MARGIN * violations) / tolerance
         converged = errors * (np.clip(3 * errors / before, 0.03, 1) if steady else 1) <= 1
         if turn > 0:
             converged |= violations <= ROUND_OFF
         done[rows] = converged
-        # A row is given up, with those after it, once it is too slow to converge in time.
+        # A row is given up, with those after it, once it falls two digits behind the steady gain
+        # that would converge just in time.
         first = errors.max(initial=1, where=errors < np.inf) if turn == 0 else first
         in_time = converged | (errors < (100 * first) ** (1 - turn / most))
         going = np.flatnonzero(~converged[: leading(in_time)])

@@ -13,6 +13,7 @@ from parity.solver.kernels import L1
 from parity.solver.proximal_newton import ProximalNewton
 from parity.solver.ridge import ClosedFormRidge, RotatedRidge
 from parity.solver.scaling import Block, Scaled
+from parity.solver.variational import GroupNorms, suits_norms
 
 
 class Method(Protocol):
@@ -39,6 +40,7 @@ class Methods:
             (ClosedFormRidge, closed),
             (RotatedRidge, ridge and not closed and _worth_rotating(problem)),
             (CoordinateDescent, affordable_sweeps(scaled, chosen, count) >= needed),
+            (GroupNorms, factored and suits_norms(scaled, chosen)),
             (Gaussian, factored and squares),
             (ProximalNewton, factored and not squares),
             (DampedNewton, True),
@@ -62,15 +64,20 @@ def equations_of(problem: Problem) -> NormalEquations | None:
 
 
 def has_few_columns(problem: Problem) -> bool:
-    """Is a Hessian of all the columns cheaper than screening them? The limits are where the two
-    took equal time on the benchmark, but for 5,000, which keeps a Gram matrix to 200 MB."""
+    """Is a Hessian of all the columns cheaper than screening them?
+
+    The limits are about where the two take equal time. 5,000 keeps a Gram matrix to 200 MB.
+    """
     if not problem.family.least_squares:
         return problem.p <= max(32, 150 // problem.k)
     return problem.p <= max(300, 0 if is_sparse(problem.x) else min(problem.n, 5000))
 
 
 def _worth_rotating(problem: Problem) -> bool:
-    """An eigendecomposition saves a Cholesky factor for each lambda, but takes more steps, and its
-    components are dense even if x is not."""
+    """An eigendecomposition saves a Cholesky factor for each lambda, but takes more steps.
+
+    That pays from about 64 coefficients, and later on tall data, where steps are dear. The
+    components are dense, so a sparse x must not be much smaller than they are.
+    """
     n, p = problem.n, problem.p
-    return (problem.k * p) ** 2 > max(5 * n, 4000) and n * min(n, p) <= 10 * problem.x.size
+    return (problem.k * p) ** 2 > max(64**2, 5 * n) and n * min(n, p) <= 10 * problem.x.size

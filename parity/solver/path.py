@@ -23,6 +23,8 @@ from parity.solver.screening import Screen
 
 #: The KKT residual that is accepted: half the promise, since another BLAS may round differently.
 _ACCEPTED = OPTIMAL / 2
+#: A loss this small is the rounding error of terms that cancel.
+_NO_LOSS = 1e-14
 
 
 class Fits(NamedTuple):
@@ -56,7 +58,7 @@ class Path:
         if scaled.offset is not None and intercept.any():
             block = DampedNewton(scaled).solve(intercept, block.lambdas, block)
         self.null = self.without_x = self._certify(block)
-        if not problem.family.least_squares and self.null.loss[0] <= 1e-14 * scaled.loss_unit:
+        if not problem.family.least_squares and self.null.loss[0] <= _NO_LOSS * scaled.loss_unit:
             raise InputError("y is fitted perfectly without x, so there is nothing to fit")
         if free[:, :-1].any():
             block = DampedNewton(scaled).solve(free, block.lambdas, block)
@@ -98,6 +100,10 @@ class Path:
                 continue
             fits = self._certify(block)
             count = fits.certified
+            # No optimum fits worse than the null model. Such a point would mislead the screen.
+            if not (sound := max(count, leading(fits.loss <= 2 * self.without_x.loss))):
+                continue
+            block, fits = block[:sound], fits.first(sound)
             if self._screen and self._screen.update(block.lambdas, fits.gradient, chosen, count):
                 return block, fits.first(count)  # it lacks a column, but is a good start
             if count:

@@ -24,7 +24,7 @@ _AIM = 6
 #: Damped steps reach a lambda sooner than more knots than this would.
 _MOST_KNOTS = 12
 #: A step need not solve its model better than the model matches the loss.
-_SLACK = 0.02
+_SLACK = 0.04
 #: Past this many steps, new knots are cheaper than going on.
 _MOST_STEPS = 30
 #: A share of curvature too small to slow the steps, but enough for a Cholesky factor.
@@ -70,7 +70,8 @@ class ProximalNewton:
             return quadratic.minimise(lambdas[rows], points, gradients, rows, _SLACK)[:2]
 
         points = quadratic.minimise(lambdas, points, gradients, np.arange(len(points)), _SLACK)[0]
-        count, steps = iterate(working, points, step, _MOST_STEPS, steady=True)
+        tolerance = self._scaled.tolerance
+        count, steps = iterate(points, step, working.terms, tolerance, _MOST_STEPS, steady=True)
         growth = min(max(_AIM / steps, 0.5), 1.5)
         self._spacing = min(max(self._spacing * growth, _CLOSEST), _WIDEST)
         self._last = knots[-1] if count == len(lambdas) else None

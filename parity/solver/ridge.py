@@ -52,7 +52,7 @@ class RotatedRidge:
         self._scaled, self._free = scaled, np.flatnonzero(scaled.unpenalised)
         rotation = _by_rows if problem.n < problem.p else _by_columns
         values, components, self._slopes = rotation(problem, inverse)
-        free = design_of(problem, self._free).times(np.eye(len(self._free)))
+        free = design_of(problem, self._free).dense()
         terms = scaled.terms[..., np.append(np.full(len(values), inverse.argmax()), self._free)]
         terms[L2, :, : len(values)] = 1 / values
         design, every = DenseDesign(np.vstack([components, free])), np.full(terms.shape[1:], True)
@@ -84,7 +84,7 @@ class RotatedRidge:
             steps = (working.gradient(working.eta(points)) + ridge[rows] * points) / diagonal[rows]
             return points - steps, np.abs(steps).max(axis=1)
 
-        count, _ = iterate(working, points, step, _MOST_STEPS)
+        count, _ = iterate(points, step, working.terms, self._scaled.tolerance, _MOST_STEPS)
         if not count:
             return known[:0]
         self._known = found = working.block(lambdas[:count], points[:count])

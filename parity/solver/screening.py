@@ -9,15 +9,18 @@ import numpy as np
 from parity.model.arrays import Array, Mask, is_sparse
 from parity.solver.kernels import L1, ROUND_OFF
 from parity.solver.scaling import Block, Scaled
+from parity.solver.working_set import DISTINCT
 
 #: A gradient within this share of the L1 term is too near to leave out.
 _NEAR = 0.08
 #: The lambdas that one working set serves. A larger set is dearest where it needs new Hessians.
-_SPAN, _NEWTON_SPAN = 16, 10
+_SPAN, _NEWTON_SPAN = 16, 8
 #: A trend is followed until lambda has fallen to this share.
 _REACH = 0.22
-#: With this share of the coefficients in it, a set may as well hold them all, and stop changing.
+#: On tall data, a set with this share of the coefficients will soon need the rest.
 _MOST = 0.6
+#: A set may triple, or gain this many, at one time. So few cost less than another try would.
+_ROOM = 128
 
 
 class Screen:
@@ -50,7 +53,8 @@ class Screen:
         near = _NEAR / k**0.5 if scaled.family.grouped else _NEAR
         excess = self._sizes + self._trend * (lam - self._lam) - (1 - near) * lam * self._l1
         chosen[:, :-1] |= self._worst(excess, chosen)
-        if np.count_nonzero(chosen) > _MOST * k * np.count_nonzero(scaled.usable):
+        most = _MOST * k * np.count_nonzero(scaled.usable)
+        if problem.n >= problem.p and np.count_nonzero(chosen) > most:
             return lambdas if lam <= lambdas[0] else some, scaled.for_all_outputs(scaled.usable)
         return some, chosen
 
@@ -60,10 +64,11 @@ class Screen:
         Returns whether that set lacked a coefficient that is needed.
         """
         sizes, lam = self._scaled.gradient_sizes(gradients[-1]), lambdas[-1]
-        if len(lambdas) > 3:
+        if len(lambdas) > 3:  # a trend over three steps is recent, but less noisy than over one
             self._lam, self._sizes = lambdas[-4], self._scaled.gradient_sizes(gradients[-4])
-        near = np.inf > self._lam > 1.000001 * lam
-        slope = (self._sizes - sizes) / (self._lam - lam) if near else 0.0
+        apart = np.inf > self._lam > DISTINCT * lam
+        slope = (self._sizes - sizes) / (self._lam - lam) if apart else 0.0
+        # The strong rule takes the slope to be within ± l1. A steeper fall does no harm.
         self._trend = np.clip(slope, -self._l1, 3 * self._l1)
         self._lam, self._sizes = lam, sizes
         self._needed[:] = False
@@ -81,6 +86,6 @@ class Screen:
         """Those outside `chosen` with a positive excess: the worst, if they would triple it."""
         chosen = chosen[: len(excess), :-1]
         wanted = (excess > 0) & self._scaled.usable[:-1] & ~chosen
-        if np.count_nonzero(wanted) > (room := 128 + 2 * np.count_nonzero(chosen)):
+        if np.count_nonzero(wanted) > (room := _ROOM + 2 * np.count_nonzero(chosen)):
             wanted &= excess >= np.partition(excess[wanted], -room)[-room]
         return wanted

@@ -10,6 +10,8 @@ from parity.solver.kernels import L1, L2, LOWER, UPPER
 from parity.solver.quadratic import Quadratic
 from parity.solver.scaling import Block, Scaled
 
+#: Between lambdas that are nearer than this factor, a trend would be mostly round-off.
+DISTINCT = 1.000001
 #: A trend says nothing of a lambda that is smaller by more than this factor.
 _FARTHEST_GUESS = 100
 
@@ -45,7 +47,7 @@ class WorkingSet:
         known = known.on(self.columns)
         points, ends = self.picked(known.at(lambdas).coefs), [max(len(known) - 3, 0), -1]
         beyond, pair = lambdas < known.lambdas[-1], known.lambdas[ends]
-        if np.inf > pair[0] > 1.000001 * pair[1] and pair[1] < _FARTHEST_GUESS * lambdas[-1]:
+        if np.inf > pair[0] > DISTINCT * pair[1] and pair[1] < _FARTHEST_GUESS * lambdas[-1]:
             earlier, last = self.picked(known.coefs[ends])
             points[beyond] = self.extrapolated(pair, earlier, last, lambdas[beyond])
         return points

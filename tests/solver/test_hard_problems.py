@@ -30,8 +30,17 @@ def test_every_path_is_certified(family):
     assert solved > count / 3
 
 
-def test_rounded_intercepts_of_several_classes_are_certified():
-    x, y, options = hard_problem(50460, "multinomial")  # a mean is 2.5e6 times its spread
+@pytest.mark.parametrize(
+    ("family", "seed"),
+    [
+        pytest.param("multinomial", 50460, id="a mean is 2.5e6 times its spread"),
+        pytest.param("multinomial", 3205, id="far columns and a rare class"),
+        pytest.param("multinomial", 177, id="the lasso shifts the classes at a tiny lambda"),
+        pytest.param("cox", 1958, id="a Hessian rounds to below zero"),
+    ],
+)
+def test_rare_problems_are_certified(family, seed):
+    x, y, options = hard_problem(seed, family)
     problem = Problem.build(x, y, **options)
     assert worst_kkt(problem, solve(problem)) <= 1e-9
 

@@ -17,6 +17,7 @@ from parity.solver.gaussian import Gaussian, normal_equations
 from parity.solver.proximal_newton import ProximalNewton
 from parity.solver.ridge import ClosedFormRidge, RotatedRidge
 from parity.solver.scaling import Block, Scaled
+from parity.solver.variational import GroupNorms
 
 
 def assert_solves(kind, problem, equations=None):
@@ -67,6 +68,15 @@ def test_rotated_ridge(family, shape, store):
     options |= {"penalty_factor": np.arange(p) % 5 + (np.arange(p) > 0), "exclude": [9]}
     options["standardize_response"] = family == "mgaussian"
     assert_solves(RotatedRidge, Problem.build(store(x), y, **options))
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("alpha", [1, 0.3])
+def test_newton_steps_on_the_groups_norms(alpha, store):
+    x, y = wide("mgaussian", p=200)
+    options = {"family": "mgaussian", "alpha": alpha, "nlambda": 12, "weights": np.arange(40) % 7}
+    options["penalty_factor"] = 1 + np.arange(200) % 3
+    assert_solves(GroupNorms, Problem.build(store(x), y * np.arange(1, y.shape[1] + 1), **options))
 
 
 @pytest.mark.parametrize("name", ["gaussian", "mgaussian"])

@@ -15,7 +15,7 @@ import numpy as np
 
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import L1, L2, LOWER, UPPER, cholesky, kernel, subroutine
-from parity.solver.kernels.vectors import add, copy, dot
+from parity.solver.kernels.vectors import add, copy, dot, gradient_rounding
 
 #: What is kept with a factor: the size of the active set (−1 if there is no factor yet), λ₀, and
 #: the conjugate-gradient steps spent since it was made.
@@ -57,9 +57,9 @@ def minimise(
     """Solve at B lambdas. `points` (B, w) holds the starting points, and then the solutions.
 
     b₀ and g₀ have B rows, or one. Lambda i uses the factor and the Hessian numbered `slots[i]`.
-    If `chained`, they share one slot, and each starts from the solution before it. The
-    share `slack` of the first violation may be left. Returns (B, 2): that violation, and the
-    smallest squared pivot.
+    If `chained`, they share one slot, and each starts from the solution before it. The share
+    `slack` of the first violation may be left. Returns (B, 2): that violation, and the smallest
+    squared pivot.
     """
     count, w = points.shape
     report, scratch = np.empty((count, 2)), np.empty((IMAGE + 1, w))
@@ -72,7 +72,8 @@ def minimise(
             record[SIZE] = -1
         hessian = hessians[slot]
         state = _State(hessian, terms, lambdas[i], b, factor, active, record, scratch)
-        # A new factor costs about as much as SIZE / 16 steps of conjugate gradients.
+        # A new factor costs about as much as SIZE / 16 steps of conjugate gradients, and those
+        # would be many once λ has fallen to a quarter.
         stale = record[LAMBDA] != lambdas[i] and record[SPENT] > record[SIZE] / 16
         if record[SIZE] < 0 or stale or 4 * lambdas[i] < record[LAMBDA]:
             _refactor(state)
@@ -80,8 +81,8 @@ def minimise(
         for a in range(int(record[SIZE])):
             scratch[SIGN, active[a]] = -1.0 if b[active[a]] < 0 else 1.0
         allowed = 0.0
-        for turn in range(20 if slack else 100 + 20 * w):
-            if turn > 0 or not (chained and i > 0 and len(origins) == 1):
+        for turn in range(20 if slack else 100 + 20 * w):  # against cycling; a few are the rule
+            if turn > 0 or not (chained and i > 0):  # or the lambda before has left it ready
                 copy(scratch[GRADIENT], gradients[origin], 0, w)  # afresh, so no rounding builds up
                 for j in range(w):
                     if b[j] != origins[origin, j]:
@@ -98,9 +99,9 @@ def minimise(
                 break
             # The first steps are mostly to find the set, so they need not be exact.
             rough = 1e-3 * report[i, 0] if turn == 0 and outside > 0 and not slack else 0.0
-            unchanged, entered = record[SIZE] == size, record[SIZE]
+            entered = record[SIZE]
             _descend(state, max(rounding / 4, rough, allowed * 0.1**turn))
-            if slack and unchanged and record[SIZE] == entered and outside <= rounding:
+            if slack and size == entered == record[SIZE] and outside <= rounding:
                 break  # the caller's next step will show any violation that this one has made
         report[i, 1] = _least_pivot(state)
     return report
@@ -132,7 +133,7 @@ def _violations(state: _State) -> tuple[float, float, float]:
     for a in range(int(record[SIZE])):
         scratch[RESIDUAL, a] = scratch[STEP, active[a]]
         inside = max(inside, abs(scratch[RESIDUAL, a]))
-    return inside, outside, 3e-14 + 4e-16 * size
+    return inside, outside, gradient_rounding(size)
 
 
 @subroutine
@@ -168,8 +169,8 @@ def _enter(state: _State, threshold: float, settled: bool) -> None:
             growth = 1.0
             for a in range(m):
                 growth += abs(column[a])
-            noise = 4e-15 * growth * growth * hessian[j, j] + 1e-100
-            if pivot < noise and most < min(10 * growth * threshold, 1e-10):
+            noise = 4e-15 * growth * growth * abs(hessian[j, j]) + 1e-100
+            if pivot < noise and most < min(10 * growth * threshold, 1e-10):  # all round-off
                 excess[j] = 0.0
                 continue
             pivot = max(pivot, noise)

@@ -14,7 +14,7 @@ import numpy as np
 from parity.model.arrays import Array, Index
 from parity.solver.kernels import L1, L2, LOWER, UPPER, cholesky, kernel, subroutine
 from parity.solver.kernels.prox import group_prox
-from parity.solver.kernels.vectors import add, copy, dot
+from parity.solver.kernels.vectors import add, copy, dot, gradient_rounding
 
 #: Rows of scratch space, of Kw numbers each. FREE is 1 for a coordinate that a Newton step moves,
 #: and UNIT is bⱼ / ‖bⱼ‖. The penalty's Hessian in group j is (TURN + λ l2) I − TURN · UNIT UNITᵀ.
@@ -56,7 +56,7 @@ def minimise(
         if chained and i > 0:
             copy(b, points[i - 1], 0, size)
         worst, blocked = 0.0, True
-        for turn in range(200 + 5 * terms.shape[2]):
+        for turn in range(200 + 5 * terms.shape[2]):  # against cycling; about five are the rule
             if worst < 1e-7:  # afresh near the end, so that no rounding builds up
                 copy(scratch[DIRECTION], b, 0, size)
                 add(scratch[DIRECTION], -1.0, origins[origin], 0, size)
@@ -67,9 +67,11 @@ def minimise(
                 report[i, 0] = worst
             elif not max(rounding, slack * report[i, 0]) < worst < np.inf:
                 break
-            if not blocked:  # or it would bring back the group that has just left
+            # After a group has left, a sweep would bring it back. Late ones take only the worst.
+            if not blocked:
                 _sweep(state, worst / 2 if turn > 8 else 1e-14)
             m = _linearise(state)
+            # The forcing term of inexact Newton methods (Nocedal and Wright 2006, §7.1).
             accuracy = max(rounding / 4, worst * min(0.05, max(slack / 2, np.sqrt(worst))))
             # A factor costs about m² / (6 · len(H)) products. Once one is needed, so is the next.
             limit = min(8 + m * m // (6 * len(hessian)), 2 * m + 2)
@@ -127,7 +129,7 @@ def _sweep(state: _State, threshold: float) -> tuple[float, float]:
             a = k * w + j
             add(gradient[a - a % width :], group[k] - b[a], hessian[a % width], 0, width)
             b[a] = group[k]
-    return worst if total < np.inf else np.inf, 3e-14 + 4e-16 * total
+    return worst if total < np.inf else np.inf, gradient_rounding(total)
 
 
 @subroutine

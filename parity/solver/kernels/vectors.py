@@ -27,3 +27,9 @@ def copy(u: Array, v: Array, start: int, stop: int) -> None:
     """u = v."""
     for i in range(np.uint64(start), np.uint64(stop)):
         u[i] = v[i]
+
+
+@subroutine
+def gradient_rounding(size: float) -> float:
+    """The round-off in H b + g, where H and g have entries up to 1 and b has this L1 norm."""
+    return 3e-14 + 4e-16 * size
