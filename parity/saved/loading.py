@@ -100,8 +100,11 @@ class _Host(Worker):
             self.close()
             raise CannotPredict(str(error)) from None
         if "error" in reply:
-            raise CannotPredict(" ".join(reply["error"].split()))
+            raise CannotPredict(" ".join(reply["error"].split()).rstrip(":"))
         return reply
+
+    def _load_error(self, reason: str) -> Exception:
+        return InputError(f"cannot start Python to read the model: {reason}")
 
 
 class _RHost(_Host):

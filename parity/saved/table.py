@@ -100,7 +100,7 @@ class Table:
         def evaluate(rows: pd.DataFrame, family: str) -> Values:
             try:
                 return model.evaluate(encode(rows), family)
-            except (InputError, KeyError) as error:
+            except InputError as error:
                 raise CannotPredict(str(error)) from None
 
         as_given = isinstance(inputs, tuple) and set(inputs) <= set(self.frame.columns)
@@ -156,7 +156,7 @@ class Table:
 
     def _by_position(self, count: int) -> _Encode:
         if len(self.others) == count and not self.reading.get("formula"):
-            return lambda rows: rows[self.others]
+            return lambda rows: _taken(rows, self.others)
         if len(names := self.coded.names) != count:
             raise InputError(
                 f"it takes {count} columns with no names, and the table gives {len(names)}. Give "
@@ -167,7 +167,7 @@ class Table:
     def _by_name(self, model: Model, inputs: Sequence[str]) -> _Encode:
         made = [name for name in inputs if name not in self.frame]
         if not made:
-            return lambda rows: rows[list(inputs)]
+            return lambda rows: _taken(rows, inputs)
         coding = self._every_dummy(made)
         places = _places(made, coding.names)
         for name in (name for name in made if name not in places):
@@ -177,8 +177,9 @@ class Table:
 
         def encode(rows: pd.DataFrame) -> pd.DataFrame:
             x, zeros = coding.apply(rows), np.zeros(len(rows))
+            given = _taken(rows, [name for name in inputs if name in self.frame])
             found = {name: x[:, places[name]] if name in places else zeros for name in made}
-            return pd.DataFrame({n: found[n] if n in found else rows[n].array for n in inputs})
+            return pd.DataFrame({n: found[n] if n in found else given[n].array for n in inputs})
 
         return encode
 
@@ -206,6 +207,12 @@ class Table:
     def _has_dummies(self, column: str, keys: set[str]) -> bool:
         values = self.frame[column].drop_duplicates().head(MAX_GUESSED_LEVELS).tolist()
         return sum(_loose(column + label(value)) in keys for value in values) >= len(values) / 2
+
+
+def _taken(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    if missing := [name for name in names if name not in rows]:
+        raise InputError(f"the table has no column {missing[0]!r}")
+    return rows[list(names)]
 
 
 def _likelihood(family: str) -> tuple[str, str | None]:

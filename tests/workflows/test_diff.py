@@ -375,6 +375,8 @@ def test_a_cause_that_the_models_do_not_show_comes_from_the_diagnosis():
 def test_new_rows_show_what_the_training_rows_cannot():
     clipping = lasso(before=changed("wt", lambda x: x.wt.clip(0, 6)))
     assert on_cars(lasso(), clipping, new_data=X)
+    with pytest.raises(InputError, match="new rows: the table has no column 'wt'"):
+        on_cars(lasso(), clipping, new_data=X.drop(columns="wt"))
     found = on_cars(lasso(), clipping, new_data=X.assign(wt=X.wt + 0.6))
     assert causes(found) == [("new-rows", "wt")] and found.predictions[1].worst[0].row == 16
 

@@ -15,12 +15,12 @@ from parity.compare.solution import Solution, terms
 
 def compared(judge: Judge, ignore_unused: bool) -> Compared:
     pair, found = judge.pair, reasons(judge)
-    unused = [] if found or ignore_unused else unused_columns(judge)
+    unused = [] if ignore_unused else unused_columns(judge)
     state: Outcome = "differ" if found or unused else "same" if judge.same else "agree"
     return Compared(
         outcome=state,
         reason="the models predict alike, but prepare the table differently"
-        if unused
+        if unused and not found
         else _reason(judge, state),
         tolerance=pair.tolerance,
         precision=judge.precision,
@@ -28,7 +28,7 @@ def compared(judge: Judge, ignore_unused: bool) -> Compared:
         classes=[str(label) for label in pair.problem.family.classes],
         coding="the table" if pair.lead.sample.design is None else pair.lead.name,
         models=(_summary(judge, pair.sides[0]), _summary(judge, pair.sides[1])),
-        differences=found or unused,
+        differences=[*found, *unused],
         harmless=[] if unused else judge.columns[1],
         notes=[note for note in _notes(judge) if not any(note in d.text for d in found)],
         predictions=predictions.compared(pair),
