@@ -13,6 +13,7 @@ import shlex
 import subprocess
 import tempfile
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ import parity
 from parity.candidates import wire
 from parity.candidates.answer import request
 from parity.data.suites import load_suites
+from parity.oracle.convergence import attempts
 from parity.oracle.environments import DEFAULT_VERSION, environment
 
 CANDIDATES = """
@@ -42,25 +44,20 @@ alpha = {np.linspace(0, 1, 101).round(2).tolist()}
 standardize = [true, false]
 scale = [1, 0.001, 1000]
 """
-# One call to glmnet or cv.glmnet for each case, converged as the oracle's are, under R's default
-# settings. It builds no case, reads back no result, and makes no second fit to confirm the first.
+# One call to glmnet for each case, converged as the oracle's first attempt is. It builds no case,
+# reads back no result, and makes no second fit at default convergence.
 RPY2_LOOP = """
 import sys
 from parity.candidates import convention, wire
-from parity.oracle import rpy2_fit as fit, rpy2_values as r
+from parity.oracle import rpy2_fit as fit
 
 with open(sys.argv[1], "rb") as requests:
     while requests.peek(1):
         case = wire.decode(requests.read)
-        folds = case["queries"]["cv"]
-        options = case["options"] | (folds["options"] if folds else {})
-        options["rounds"] = next(iter(fit._rounds(options)), None)
-        call = fit._prepared(convention.as_matrix(case["x"]), case["y"], options, tight=True)
-        arguments = fit._r_arguments(call)
-        y = r.call_r("as_response", call.y, arguments["family"], call.options["strata"])
-        fitter = r._r()[1].find("cv.glmnet" if folds else "glmnet")
-        r.call_r("converged", fitter, call.x, y, arguments, True)
+        x, control = convention.as_matrix(case["x"]), case["control"]
+        fit._run("fit_glmnet", fit._prepared(x, case["y"], case["options"], control), control)
 """
+LIVE_SUITES = ["core", "options", "path", "binomial", "poisson", "cox"]
 PLUGIN = (
     "from parity.pytest_plugin import parity_tests\ntest_parity = parity_tests('builtin', {!r})"
 )
@@ -78,6 +75,7 @@ COMMANDS = {
         "parity check tenfold.toml --impl candidates.py:wrong",
     ),
     "`check`, live": ("parity check --oracle live", "parity check tenfold.toml --oracle live"),
+    "`check real`, recorded": ("parity check real", None),
     "`check all`, recorded": ("parity check all", None),
     "pytest plugin": ("pytest -q test_core.py", "pytest -q test_tenfold.py"),
     "`report`, every format": tuple(
@@ -140,16 +138,19 @@ def throughput() -> str:
 
 
 def live_against_a_loop() -> str:
-    cases, r = load_suites(["all"]), environment(DEFAULT_VERSION)
+    cases, r = load_suites(LIVE_SUITES), environment(DEFAULT_VERSION)
     Path("loop.py").write_text(RPY2_LOOP)
-    Path("cases.bin").write_bytes(b"".join(wire.encode(request(*case.load())) for case in cases))
+    with Path("cases.bin").open("wb") as file:
+        for problem, queries in (case.load() for case in cases):
+            control = asdict(attempts(problem, DEFAULT_VERSION)[0].control)
+            file.write(wire.encode(request(problem, queries) | {"control": control}))
     variables = r.variables | {"PYTHONPATH": str(Path(parity.__file__).parents[1])}
     began = time.perf_counter()
     subprocess.run([r.python, "loop.py", "cases.bin"], env=variables, check=True)
     loop = time.perf_counter() - began
-    ours = warm("parity check all --oracle live")
+    ours = warm(f"parity check {' '.join(LIVE_SUITES)} --oracle live")
     return (
-        f"`check all --oracle live`: {ours:.1f} s for {len(cases):,} cases. A plain rpy2 loop that "
+        f"`check --oracle live`: {ours:.1f} s for {len(cases):,} cases. A plain rpy2 loop that "
         f"only fits them takes {loop:.1f} s: a ratio of {ours / loop:.2f}."
     )
 
