@@ -16,7 +16,7 @@ from parity.solver.kernels.anderson import accelerate, empty_history
 Step = Callable[[Index, Array], tuple[Array, Array]]
 
 #: A KKT violation counts as an error this many times its size, to stay clear of the certificate.
-_MARGIN = 5
+_MARGIN = 10
 
 
 def iterate(

@@ -18,11 +18,13 @@ from parity.solver.scaling import Block, Scaled
 from parity.solver.working_set import WorkingSet
 
 #: How far log λ falls between knots: at first, and at the least and the most.
-_SPACING, _CLOSEST, _WIDEST = 0.8, 0.3, 1.5
+_SPACING, _CLOSEST, _WIDEST = 0.6, 0.3, 1.5
 #: The spacing adapts until a block takes this many steps, where knots and steps cost about alike.
 _AIM = 6
 #: Damped steps reach a lambda sooner than more knots than this would.
 _MOST_KNOTS = 12
+#: A step whose curvature was too small by this factor overshoots by half its length.
+_GROWTH = 1.5
 #: A step need not solve its model better than the model matches the loss.
 _SLACK = 0.04
 #: Past this many steps, new knots are cheaper than going on.
@@ -30,7 +32,7 @@ _MOST_STEPS = 30
 #: A share of curvature too small to slow the steps, but enough for a Cholesky factor.
 _TRACE = 1e-4
 #: A block has 16 lambdas: more while its arrays fit in the cache, and fewer to keep them to 128 MB.
-_SPAN, _CACHE, _ROOM = 16, 1 << 17, 1 << 24
+_SPAN, _CACHE, _ROOM = 16, 1 << 16, 1 << 24
 
 
 class _Knot(NamedTuple):
@@ -89,16 +91,29 @@ class ProximalNewton:
             guess = guesses[1:]
             if i > 1:
                 guess = working.extrapolated(lambdas[i - 2 : i], knots[-2].point, last.point, lam)
-            gradient = working.gradient(working.eta(guess))
-            quadratic = working.quadratic(last.hessian[None], top)
-            point = quadratic.minimise(lam, guess, gradient, slack=_SLACK).points[0]
-            knots.append(_knot(working, bottom if i == count else lam[0], point))
+            gradient = working.gradient(working.eta(guess))[0]
+            start = _Knot(bottom if i == count else lam[0], guess[0], gradient, last.hessian)
+            knots.append(_stepped(working, start))
         return knots
 
 
 def _knot(working: WorkingSet, lam: float, point: Array) -> _Knot:
     eta = working.eta(point[None])
     return _Knot(lam, point, working.gradient(eta)[0], working.hessian(eta, _TRACE))
+
+
+def _stepped(working: WorkingSet, knot: _Knot) -> _Knot:
+    """After one step. If the curvature grew, that overshot, and more follow until it settles."""
+    for turn in range(_MOST_KNOTS):
+        lam, point, gradient, hessian = knot
+        quadratic = working.quadratic(hessian[None], lam)
+        found = quadratic.minimise(np.array([lam]), point[None], gradient[None], slack=_SLACK)
+        knot = _knot(working, lam, found.points[0])
+        now, before = knot.hessian.diagonal(), hessian.diagonal()
+        grew, fell = (now > _GROWTH * before).any(), _GROWTH * now.max() < before.max()
+        if not (grew or (fell and turn > 0)):
+            break
+    return knot
 
 
 def _interpolated(knots: list[_Knot], lambdas: Array) -> tuple[Array, Array, Array]:

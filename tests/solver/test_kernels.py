@@ -31,7 +31,7 @@ for name in "gaussian", "binomial", "mgaussian", "multinomial":
     paths.append(parity.fit(x, y, alpha=0.7, nlambda=4, lambda_min_ratio=0.1, **options))
 rng = np.random.default_rng(0)
 x = sparse.random_array((600, 310), density=0.004, rng=rng)
-paths.append(parity.fit(x, rng.normal(size=600), alpha=0.01, lambdas=[0.5]))
+paths.append(parity.fit(x, rng.normal(size=600), alpha=0.01, lambdas=[4, 3, 2, 1.5]))
 np.save(sys.argv[1], np.concatenate([path.coefs.ravel() for path in paths]))
 """
 

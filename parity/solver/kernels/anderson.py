@@ -24,8 +24,9 @@ def empty_history(count: int, m: int) -> Array:
 def accelerate(
     points: Array, rows: Index, images: Array, history: Array, turn: int, terms: Array
 ) -> Array:
-    """Move these rows of `points` on, given their images. Returns each one's largest step.
+    """Move these rows of `points` on, given their images. Returns each one's largest change.
 
+    That counts the move as well as the step, since a slow iteration's steps understate its error.
     A coordinate keeps its image's value where that is zero or a limit, or would pass one.
     """
     m = points.shape[1]
@@ -35,7 +36,6 @@ def accelerate(
         newest, last = past[turn % DEPTH], past[DEPTH]
         for j in range(m):
             pair[j], pair[m + j] = image[j] - b[j], image[j]
-            lengths[i] = max(lengths[i], abs(pair[j]))
         if turn > 0:
             copy(newest, pair, 0, 2 * m)
             add(newest, -1.0, last, 0, 2 * m)
@@ -51,8 +51,12 @@ def accelerate(
         for back in range(min(turn, DEPTH)):
             other = past[(turn - back) % DEPTH]
             add(pair, -dot(pair, other, 0, m), other, 0, 2 * m)
+        longest = 0.0
         for j in range(m):
             mixed, lower, upper = pair[m + j], terms[LOWER, j], terms[UPPER, j]
             inside = (lower < min(mixed, image[j])) & (max(mixed, image[j]) < upper)
-            b[j] = mixed if inside & ((mixed * image[j] > 0) | (terms[L1, j] == 0)) else image[j]
+            kept = inside & ((mixed * image[j] > 0) | (terms[L1, j] == 0))
+            moved = mixed if kept else image[j]
+            b[j], longest = moved, max(longest, abs(moved - b[j]), abs(last[j]))
+        lengths[i] = longest
     return lengths

@@ -52,7 +52,7 @@ def sweep(
                 terms[UPPER, k, j],
             )
             for e in range(start, stop if lower < upper else start):
-                value, r = values[e], e - start if full else np.uint64(rows[e])
+                value, r = values[e], np.uint64(e) - start if full else np.uint64(rows[e])
                 for i in range(lanes):
                     slope[k, i] += value * residuals[k, r, i]
             for i in range(lanes):  # soft thresholding
@@ -75,7 +75,7 @@ def sweep(
                 sums[k, i] += new[k, i] * means[k, j, i] * totals[k, i]
                 moved += abs(new[k, i])
             for e in range(start, stop if moved else start):
-                value, r = values[e], e - start if full else np.uint64(rows[e])
+                value, r = values[e], np.uint64(e) - start if full else np.uint64(rows[e])
                 if shared:
                     value *= weights[k, r, 0]
                     for i in range(lanes):

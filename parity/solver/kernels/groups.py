@@ -263,7 +263,7 @@ def _line_search(state: _State, rounding: float) -> tuple[bool, float]:
             a = k * w + j
             squares, radial = squares + b[a] ** 2, radial + b[a] * step[a]
             room = terms[UPPER if step[a] > 0 else LOWER, k, j] - b[a]
-            if abs(room) < first * abs(step[a]):
+            if step[a] != 0 and abs(room) < first * abs(step[a]):
                 first = room / step[a] * (1 + 1e-14)
         reach[j] = -squares / radial if radial * lam * terms[L1, 0, j] < 0 else np.inf
         first = min(first, reach[j])
