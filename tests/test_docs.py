@@ -42,7 +42,7 @@ new_rows = frame[:3]
 GIVEN = {
     "tables.md": FRAME,
     "explain.md": FRAME + "x = pd.DataFrame({'sugar': x[:, 0]})",
-    "pytest.md": FRAME + "load_our_data = lambda: (x, y)",
+    "ci.md": FRAME + "load_our_data = lambda: (x, y)",
 }
 
 
@@ -62,7 +62,7 @@ def reader(cli):
 def run_python(code, page, scope):
     if named := re.match(r"# (\w+\.py)\n", code):
         Path(named[1]).write_text(code)
-    elif page.name == "pytest.md":
+    elif page.name == "ci.md":
         Path("test_page.py").write_text(GIVEN[page.name] + "\nfrom mysolver import fit\n" + code)
         done = subprocess.run(
             [sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True
@@ -124,7 +124,7 @@ def test_the_examples_run(page, cli, reader, package_python, rscript):
     for language, code in blocks:
         if language == "python":
             run_python(code, page, scope)
-        elif language == "r" and page.name == "diff.md":
+        elif language == "r" and page.name == "move-a-model.md":
             environments.add("5.0", "tidymodels")
             rscript(code)
         elif language == "diff":
