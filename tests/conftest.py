@@ -16,6 +16,7 @@ from parity.model.problem import Problem
 from parity.model.queries import Queries
 from parity.oracle import environments
 from parity.oracle.live import LiveGlmnet
+from parity.oracle.source import Oracle
 
 settings.register_profile(
     "ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -46,6 +47,12 @@ def glmnet(live):
         return live(version, tight).answer(Problem.build(x, y, **options), queries or Queries())
 
     return fit
+
+
+@pytest.fixture
+def one_r(live, monkeypatch):
+    """Has every Oracle use the test run's R, since starting one takes longer than a small check."""
+    monkeypatch.setattr(Oracle, "_glmnet", lambda _: live())
 
 
 @pytest.fixture(scope="session")

@@ -58,7 +58,12 @@ def pool(cases: Sequence[CaseResult]) -> tuple[list[CaseResult], list[Finding]]:
     diagnoses = {case.id: case.diagnosis for case in cases if case.diagnosis}
     matching = [case.settings for case in cases if case.verdict == "match"]
     options = {form.option for form in FORMS.values() if form.option}
-    cleared = {name for name in options for settings in matching if name not in settings}
+    failing = [case.settings for case in cases if case.diagnosis]
+    cleared = {
+        name
+        for name in options
+        if all(name in settings for settings in failing) and not all(name in s for s in matching)
+    }
     choices = dict(zip(diagnoses, choose(list(diagnoses.values()), cleared), strict=True))
     final = [_with_causes(case, choices.get(case.id)) for case in cases]
     findings = [*_by_cause(final, choices), *_by_message(final)]
@@ -80,14 +85,16 @@ def _is_diagnosed(case: CaseResult) -> bool:
 
 
 def _by_cause(cases: Sequence[CaseResult], choices: dict[str, Choice]) -> Iterator[Finding]:
-    groups: dict[tuple[str, bool], list[CaseResult]] = {}
+    groups: dict[tuple[str, bool], dict[str, Choice]] = {}
     for case in filter(_is_diagnosed, cases):
-        choice = choices.get(case.id, Choice())
-        for key in choice.best.forms if choice.best else ("",):
-            groups.setdefault((key, key in choice.of_confirmed_cause), []).append(case)
-    for (key, confirmed), group in sorted(groups.items(), key=lambda item: item[0]):
+        for part in choices.get(case.id, Choice()).parts:
+            for key in part.best.forms if part.best else ("",):
+                groups.setdefault((key, key in part.of_confirmed_cause), {})[case.id] = part
+    by_id = {case.id: case for case in cases}
+    for (key, confirmed), own in sorted(groups.items(), key=lambda item: item[0]):
+        group = [by_id[name] for name in own]
         if key:
-            yield _of_form(key, confirmed, group, cases, choices)
+            yield _of_form(key, confirmed, group, cases, own)
         else:
             yield _unexplained(_finding(group, cases, [UNEXPLAINED]), group)
 

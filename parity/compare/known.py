@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from parity.compare.causes.catalogue import FORMS
-from parity.compare.causes.choice import choose
+from parity.compare.causes.choice import Choice, choose
 from parity.compare.contract import CAUSES
 from parity.compare.quantities import QUANTITIES
 from parity.compare.result import CaseResult
@@ -145,15 +145,23 @@ def _explained(case: CaseResult, known: set[str]) -> Explained:
     first = (case.differing or ["coefs"])[0]
     if first in CAUSES:
         return Explained({CAUSES[first]} & known, {first})
-    if known and case.diagnosis and (choice := choose([case.diagnosis])[0]).best:
-        for one in (choice.best, *choice.aliases, *choice.rivals):
-            forms = [FORMS[key] for key in one.forms]
-            causes = {form.cause for form in forms}
-            if causes and causes <= known and (one.reproduces or one.loose):
-                # Another objective has another path too. What is merely observed explains no fit.
-                fit = "coefs" in case.differing and not all(form.observed for form in forms)
-                return Explained(causes, _OF_THE_FIT if fit else {first})
-    return Explained(set(), set())
+    if not (known and case.diagnosis):
+        return Explained(set(), set())
+    choice = choose([case.diagnosis])[0]
+    own, *besides = (_known_causes(part, known) for part in choice.parts)
+    if not (all(besides) and (own or besides)):
+        return Explained(set(), set())
+    # Another objective has another path too. What differs besides it explains no fit.
+    fit = own and "coefs" in (case.differing or ["coefs"])
+    return Explained(own.union(*besides), _OF_THE_FIT if fit else {first} - {"coefs"})
+
+
+def _known_causes(choice: Choice, known: set[str]) -> set[str]:
+    for one in (choice.best, *choice.aliases, *choice.rivals) if choice.best else ():
+        causes = {FORMS[key].cause for key in one.forms}
+        if causes and causes <= known and (one.reproduces or one.loose):
+            return causes
+    return set()
 
 
 def sizes(case: CaseResult) -> dict[str, float]:

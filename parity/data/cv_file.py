@@ -41,14 +41,17 @@ def parse_curve(text: str) -> WrittenCurve:
         raise InputError("it needs a header with the columns lambda and cvm, and perhaps cvsd")
     if len(body) < 2:
         raise InputError("a curve needs at least 2 lambdas")
-    for line, cells in body:  # a printed table has row numbers before the columns that it names
-        if len(cells) - len(roles) not in (0, 1) or len(cells) != len(body[0][1]):
+    # A printed table has row numbers before the columns that it names.
+    first = int(all(len(cells) == len(roles) + 1 for _, cells in body))
+    needed = max(i for i, role in enumerate(roles) if role) + 1
+    for line, cells in body:
+        if not needed <= len(cells) - first <= len(roles):
             raise InputError(f"line {line} has {len(cells)} cells, and the header {len(roles)}")
     columns = {}
     for role in _ROLES.keys() & set(roles):
         if roles.count(role) > 1:
             raise InputError(f"the header has two columns that could be {role}")
-        at = roles.index(role) - len(roles)
+        at = first + roles.index(role)
         texts = [finite_number(line, role, cells[at]) for line, cells in body]
         columns[role] = np.array([list(map(float, texts)), half_units(texts)])
     lambdas = columns["lambda"][0]

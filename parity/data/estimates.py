@@ -38,6 +38,8 @@ class Estimates:
     #: If there are any such: the values and their slack in that coding, (2, L, K, 1 + p or more).
     #: A dummy for the dataset's baseline, where every level has one, follows all other columns.
     as_coded: Array | None = None
+    #: The intercept's name as it was written.
+    intercept_name: str = ""
 
     @property
     def has_lambdas(self) -> bool:
@@ -68,7 +70,9 @@ class Estimates:
 def align(pasted: Pasted, dataset: Dataset, problem: Problem, asked: Sequence[float]) -> Estimates:
     """`asked` are the lambdas that the user named apart from the file, in the order given."""
     names, outputs = TermNames(dataset), problem.family.outputs
-    fits = _fits(_entries(pasted, names, problem), names, outputs, asked)
+    entries = _entries(pasted, names, problem)
+    fits = _fits(entries, names, outputs, asked)
+    spellings = dict.fromkeys(entry.term for entry in entries)
     lambdas = sorted({lam for lam, _ in fits}, reverse=True)
     require_shape("the table of coefficients", len(lambdas) * problem.k, problem.p)
     given = {term for fit in fits.values() for term in fit}
@@ -100,6 +104,7 @@ def align(pasted: Pasted, dataset: Dataset, problem: Problem, asked: Sequence[fl
         slack,
         {factor.columns: level for factor, level in recoded.items()},
         np.moveaxis(np.reshape(own_rows, shape), -1, 0) if recoded else None,
+        next((name for name in spellings if names.find(name) == Term(INTERCEPT)), ""),
     )
 
 

@@ -33,6 +33,9 @@ _DECORATION = re.compile(r"[-+=:|\s]*$|```|\s*(?:<\w+>\s*)+$|[#>] |\[\d+ rows|\s
 _FOOTER = re.compile(r"(?:Name: .*, )?dtype: \w+$|(?:Residual Deviance|AIC): ")
 #: R's label of a row that has no name, and the space that a tibble leaves in an exponent.
 _ROW, _GAP = re.compile(r"^ *\[(\d+),\]"), re.compile(r"(?<=\de[-+]) (?=\d)")
+_RECORD = re.compile(
+    r"""((?:(?<![^,;\t\r\n])"(?:[^"]|""){0,1000}+"(?![^,;\t\r\n])|[^\r\n])*+)(?:\r\n?|\n|\Z)"""
+)
 _CUT_SHORT = re.compile(r"\d more rows?\b|^\s*\.\.\.?\s+\.\.\.|omitted \d+ rows|suppressing \d+ ro")
 
 #: A line's number, counted from 1, and its cells.
@@ -103,10 +106,18 @@ def parse_pasted(text: str) -> Pasted:
     return found
 
 
+def _records(text: str) -> Iterator[tuple[int, str]]:
+    """Lines and their numbers. A quoted cell, which may hold line breaks, is kept whole."""
+    number = 1
+    for record in _RECORD.finditer(text):
+        yield number, record[1]
+        number += len(record[0].splitlines())
+
+
 def _lines(text: str) -> list[tuple[int, str]]:
     """The lines that matter, with their numbers."""
     lines = []
-    for number, raw in enumerate(text.splitlines(), 1):
+    for number, raw in _records(text):
         line = _GAP.sub("", _PREFIX.sub("", raw))
         if _CUT_SHORT.search(line):
             raise InputError(f"line {number} shows that the printing was cut short; print it all")

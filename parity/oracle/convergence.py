@@ -9,6 +9,8 @@ from parity.model.problem import Problem
 
 #: glmnet's own `thresh`, and one at which it is exact on a small problem.
 DEFAULT_THRESH, TIGHT_THRESH = 1e-7, 1e-24
+#: The `thresh` in R code that is printed for a user. Every family reaches it.
+ADVISED_THRESH = 1e-16
 #: Passes that are enough for TIGHT_THRESH on a small problem.
 TIGHT_MAXIT = 10_000_000
 #: A residual up to this shows that glmnet minimised our objective, whatever its `thresh`.

@@ -200,6 +200,7 @@ class WrittenFit:
             self.hints,
             slack=rounded.as_solution(slack, estimates.slack),
             recoded=recoded,
+            intercept_name=given.intercept_name,
             lambda_rounding=float(share.min()) if len(share) == 1 else 0.0,
             glmnet=self._glmnet,
         )

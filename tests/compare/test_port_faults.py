@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from faulty_candidates import candidate, iterative, moments, options_changed, s_y, strengths
+from faulty_candidates import candidate, exact, iterative, moments, options_changed, s_y, strengths
 
 import parity
 from parity.compare.causes.choice import choose
@@ -139,6 +139,14 @@ FAULTS = {
         "mixed and alpha:0.5 and weights and not object",
         at_the_defaults,
     ),
+    "ignored-option/offset-broadcast": (
+        *("options", "mixed and alpha:0.5 and offset and weights and not object"),
+        lambda x, y, offset, **o: exact(x, y[0] - offset, **o),
+    ),
+    "penalty-factor/infinite-sum": (
+        *("contract", "penalty_factor:x1_inf"),
+        lambda x, y, **o: exact(x, y, **o | {"lambdas": 1e-14 * o["lambdas"]}),
+    ),
     "penalty-factor/infinite-kept": (
         *("contract", "penalty_factor:x1_inf"),
         candidate(infinite_factors_as(1)),
@@ -180,7 +188,7 @@ FAULTS = {
 
 def forms(report):
     choices = choose([case.diagnosis for case in report.failures])
-    return {key for choice in choices for key in choice.confirmed}
+    return {key for choice in choices for part in choice.parts for key in part.confirmed}
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -203,6 +211,15 @@ def test_folds_shifted_by_a_row_are_found_on_own_data():
     data = {"data": FIXTURES / "data" / "mtcars.csv", "response": "mpg", "nfolds": 4}
     report = parity.check(impl=impl, alpha=1, standardize=True, **data)
     assert forms(report) == {"cross-validation/row-shifted"}
+
+
+def test_a_fault_that_is_plain_to_see_lends_no_evidence_to_another():
+    def noisy_coefs(path, *_):
+        return path.coefs * np.random.default_rng(0).uniform(0.5, 1.5, path.coefs.shape)
+
+    impl = path_with(lambdas=first_lambda_extrapolated, coefs=noisy_coefs)
+    report = parity.check("contract", impl=impl, k="candy and predict and lambdas:1_")
+    assert report.cases[0].causes == ["lambda-lookup", "unexplained"]
 
 
 def test_a_real_fault_is_listed_before_convergence_however_few_its_cases():

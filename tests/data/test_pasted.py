@@ -179,3 +179,47 @@ def test_any_text_is_read_or_refused(text, edits, has_lambda):
     else:
         assert np.isfinite(found.values).all() and found.values.shape[1:] == (1, 5)
         assert not (found.lambdas < 0).any() and (found.slack >= 0).all()
+
+
+BARE = {
+    "NumPy": str(np.array(VALUES)),
+    "NumPy's repr, wrapped": "array([10.25 , -1.5  ,  0.   ,\n        2.125,  3.75 ])",
+    "a list": str(VALUES),
+    "one to a line": "\n".join(map(str, VALUES)),
+    "intercept_ and coef_": f"[10.25] {np.array([VALUES[1:]])}",
+    "labelled, with the intercept last": f"Coefficients: {VALUES[1:]}\nIntercept: 10.25",
+    "an R vector": "[1] 10.250 -1.500  0.000\n[4]  2.125  3.750",
+    "an R column": "      [,1]\n" + "".join(f"[{i + 1},] {v}\n" for i, v in enumerate(VALUES)),
+    "a Series without names": str(pd.Series(VALUES)),
+    "x1, x2": named(["const", "x1", "x2", "x3", "x4"]),
+    "lm": named(["(Intercept)", *(f"x{name}" for name in NAMES[1:])]),
+    "lm.ridge": "      top.speed hardTRUE  cyl6  cyl8\n10.25 -1.5 0 2.125 3.75",
+    "LiblineaR": "   top.speed hardTRUE cyl6 cyl8 Bias\n[1,] -1.5 0 2.125 3.75 10.25",
+    "a tibble's exponents": TIBBLE.replace("10.25 ", "1.025e+ 1 ").replace("top.speed", "top.sp…"),
+}
+
+
+@pytest.mark.parametrize("layout", BARE)
+def test_numbers_with_other_names_or_none_are_read_in_order(layout):
+    assert estimates(BARE[layout]).values.tolist() == [[VALUES]]
+
+
+def test_what_is_not_given_is_known_to_be_missing():
+    found = estimates(str(VALUES[1:]), ())
+    assert not found.has_lambdas and np.isinf(found.slack[0, 0]).tolist() == [1, 0, 0, 0, 0]
+    with pytest.raises(InputError, match="3 numbers without names, and the data have 4 terms"):
+        estimates(str(VALUES[2:]))
+    with pytest.raises(InputError, match="cut short"):
+        estimates("[1.5 2.5 ... 3.5 4.5]")
+
+
+def test_the_class_that_nnet_leaves_out_is_zero():
+    dataset = read_dataset(TABLE[["top speed", "cyl"]], "cyl", family="multinomial")
+    text = "Coefficients:\n  (Intercept) top.speed\n6 1.5 -2.5\n8 3.5 4.5\n\nAIC: 20.1"
+    assert estimates(text, [0], dataset).values.tolist() == [[[0, 0], [1.5, -2.5], [3.5, 4.5]]]
+
+
+def test_a_name_with_a_line_break_is_read_back():
+    dataset = read_dataset(TABLE.rename(columns={"top speed": 'top\n"speed"'}), "y", factor="cyl")
+    found = estimates(named(["(Intercept)", *dataset.names]), dataset=dataset)
+    assert found.values.tolist() == [[VALUES]]

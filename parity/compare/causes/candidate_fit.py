@@ -36,6 +36,8 @@ class Hints:
     recoded: Recoded | None = None
     #: The package that the user says made them.
     package: str | None = None
+    #: What they call the intercept, which may tell packages of like conventions apart.
+    intercept_name: str = ""
     #: R's path at its default convergence, or None where it fails.
     glmnet: Callable[[Problem], Solution | None] | None = None
 

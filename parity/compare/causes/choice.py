@@ -3,7 +3,8 @@
 The rule: an explanation's score is the cost of its forms less the digits of its evidence, and "no
 known cause" scores 0. A cause is confirmed if the best explanation has it and reproduces the
 candidate, and every explanation without it is at least MARGIN digits worse, which is odds of 100
-to 1. The other causes of the best explanation are probable.
+to 1. Against "no known cause", a fault's digits count without their credit. The other causes of
+the best explanation are probable.
 
 In a run, the cases inform each other's costs. Each case that confirms a cause by itself has one
 vote, which it shares by their odds among the explanations that predict the same numbers. A form
@@ -13,7 +14,7 @@ and costs are updated in turn, as in the EM algorithm.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import fsum, log10
 
 from parity.compare.causes.catalogue import FORMS, MINOR
@@ -36,14 +37,21 @@ class Choice:
     #: The explanations within the margin: those that are another fit, and the same by other names.
     rivals: tuple[Explanation, ...] = ()
     aliases: tuple[Explanation, ...] = ()
+    #: The choice for what differs besides the coefficients, if they are wrong too.
+    besides: "Choice | None" = None
+
+    @property
+    def parts(self) -> list["Choice"]:
+        return [self, self.besides] if self.besides else [self]
 
     @property
     def causes(self) -> list[str]:
-        return _causes(self.of_confirmed_cause) or [UNEXPLAINED]
+        keys = [key for part in self.parts for key in part.of_confirmed_cause]
+        return _causes(keys if self.of_confirmed_cause else [*keys, UNEXPLAINED])
 
     @property
     def probable(self) -> list[str]:
-        every = _causes(self.best.forms if self.best else ())
+        every = _causes([key for part in self.parts if part.best for key in part.best.forms])
         return [cause for cause in every if cause not in self.causes]
 
 
@@ -57,8 +65,13 @@ def cause_of(key: str) -> str:
 
 
 def choose(diagnoses: Sequence[Diagnosis], cleared: Collection[str] = ()) -> list[Choice]:
-    """The order of the cases does not matter. `cleared` are options without which a case passes."""
-    options = [explanations(diagnosis) for diagnosis in diagnoses]
+    """The order of the cases does not matter. `cleared` are options without which no case fails."""
+    firsts = _pooled([explanations(one.explanations) for one in diagnoses], cleared)
+    seconds = _pooled([explanations(one.besides) for one in diagnoses], cleared)
+    return [replace(a, besides=b) if b.best else a for a, b in zip(firsts, seconds, strict=True)]
+
+
+def _pooled(options: Sequence[Sequence[Explanation]], cleared: Collection[str]) -> list[Choice]:
     alone = [_choice(own, lambda _, cost: cost) for own in options]
     if len(options) < 2:
         return alone
@@ -102,8 +115,19 @@ def _score(one: Explanation, cost_of: _Cost) -> float:
     return round(sum(costs) - (one.digits or 0), 6)
 
 
+def _is_idle(score: float, one: Explanation) -> bool:
+    """Whether it names faults that neither reproduce the numbers nor earn their cost."""
+    return _is_real(one) and not one.reproduces and score + one.credit >= 0
+
+
+def _is_real(one: Explanation) -> bool:
+    return any(cause_of(key) not in MINOR for key in one.forms)
+
+
 def _choice(options: Sequence[Explanation], cost_of: _Cost) -> Choice:
     scored = sorted(((_score(one, cost_of), one) for one in options), key=lambda pair: pair[0])
+    if scored and _is_idle(*scored[0]):
+        scored = [pair for pair in scored if not _is_idle(*pair)]
     if not scored or scored[0][0] >= 0 or not scored[0][1].forms:
         return Choice()
     (least, best), rest = scored[0], scored[1:]
@@ -112,11 +136,10 @@ def _choice(options: Sequence[Explanation], cost_of: _Cost) -> Choice:
     rivals = [
         one for (s, one), alias in zip(rest, same, strict=True) if not alias and s < least + MARGIN
     ]
-    real = any(cause_of(key) not in MINOR for key in best.forms)
     explained = best.reproduces or (
         best.loose not in (None, "glmnet") and all(r.loose for r in rivals)
     )
-    clear = explained and least + best.credit * real <= -MARGIN
+    clear = explained and least + best.credit * _is_real(best) <= -MARGIN
     sure = [key for key in best.forms if clear and key not in best.doubtful]
     forms = [key for key in sure if all(key in one.forms for one in rivals)]
     causes = [key for key in sure if all(cause_of(key) in map(cause_of, r.forms) for r in rivals)]

@@ -94,7 +94,8 @@ CONVENTIONS = (
     _C("statsmodels", "Logit and Poisson", "binomial poisson", f"{RAW} {SUMMED} {BIAS}",
        "fit_regularized(alpha=[0] + [{lam}] * x.shape[1], acc=1e-14, maxiter=10**5)", (1,), 1e-3),
     _C("LiblineaR", "", _CLASSES, f"{RAW} {SUMMED} {BIAS}",
-       "LiblineaR(x, y, type, cost = {inverse}, bias = 1000, epsilon = 1e-12)",
+       "LiblineaR(x, y, type, cost = {inverse}, bias = 1000, epsilon = 1e-12), whose Bias times "
+       "1000 is the intercept",
        (0, 1), 0.05, f"class-coding/flipped {_ONE_VS_REST}"),
     _C("lars", "", "gaussian", f"{SD} column-scale/unit-norm {SUMMED}",
        'coef(lars(x, y), s = {lam}, mode = "lambda")', (1,)),
@@ -121,7 +122,7 @@ CONVENTIONS = (
        looseness=5e-3),
     _C("H2O", "GLM", f"{_GLMS} multinomial", f"{SD} {N_MINUS_1} {TEXTBOOK}",
        "H2OGeneralizedLinearEstimator(lambda_={lam}, alpha={mix}, beta_epsilon=1e-12, "
-       "objective_epsilon=1e-14, gradient_epsilon=1e-12)", looseness=5e-3),
+       "objective_epsilon=1e-14, gradient_epsilon=1e-12)", looseness=5e-3, run=False),
     _C("MATLAB", "lasso and lassoglm", _GLMS, f"{SD} {TEXTBOOK}",
        "lasso(x, y, Lambda={lam}, Alpha={mix}, RelTol=1e-12)", looseness=1e-3, run=False),
     _C("MATLAB", "ridge", "gaussian", f"{SD} {N_MINUS_1} {SUMMED} {TEXTBOOK}",
@@ -136,6 +137,8 @@ CONVENTIONS = (
 # fmt: on
 _ALIASES = {"sklearn": "scikit-learn", "sksurv": "scikit-survival", "pyspark": "Spark"}
 _ALIASES |= {"parsnip": "tidymodels", "lm.ridge": "MASS"}
+#: The packages that a name for the intercept points to.
+BY_INTERCEPT = {"Bias": "LiblineaR", "const": "statsmodels", "Intercept": "rms"}
 PACKAGES = tuple(dict.fromkeys(convention.package for convention in CONVENTIONS))
 
 

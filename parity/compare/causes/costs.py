@@ -22,6 +22,8 @@ class Costs:
         idle |= set() if fit.has_lambdas else {"m"} if 0 < alpha < 1 else {"m", "c", "r"}
         acting |= {m.form.key for m in MULTIPLIERS if m.constant not in idle}
         self._conventions = conventions.applying(problem.family.spec.name, alpha, acting, package)
+        likely = conventions.BY_INTERCEPT.get(fit.hints.intercept_name)
+        self._conventions.sort(key=lambda one: (one.cost, one.package != likely))
         self._entry = 0.0 if package else COMMON
         self._known: dict[frozenset[str], dict[str, float]] = {}
 
@@ -57,7 +59,7 @@ class Costs:
         """The conventions that have just these forms, those of how the fit ended apart."""
         return [
             convention
-            for convention in sorted(self._conventions, key=lambda one: one.cost)
+            for convention in self._conventions
             if convention.keys <= keys and keys & convention.allowed
             if all(FORMS[key].incidental for key in keys - convention.allowed)
         ]

@@ -1,13 +1,18 @@
 """A candidate's cross-validation scores, beside cv.glmnet's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from parity.candidates.answer import Answer
 from parity.compare.comparison import Comparison
+from parity.compare.loose import STEP
 from parity.model.arrays import Array
 from parity.model.problem import Problem
 from parity.model.queries import CvOptions
+
+#: Fits on other lambdas can leave this many times the error.
+_LOOSER = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +30,11 @@ class Curve:
     lambda_1se: float | None = None
     #: How far rounding may have moved `cvm` and `cvsd`.
     slack: tuple[Array | float, Array | float] = (0.0, 0.0)
+    #: cvm and cvsd at glmnet's default convergence, where the candidate may be as loose.
+    default: tuple[Array, Array] | None = None
 
     @classmethod
-    def of(cls, c: Comparison) -> "Curve | None":
+    def of(cls, c: Comparison, loose: bool) -> "Curve | None":
         """None unless both sides have scores on one sequence of lambdas."""
         ours, theirs = c.answer.arrays, c.reference.answer.arrays
         if not (c.queries.cv and "cvm" in ours and "cvm" in theirs):
@@ -38,7 +45,24 @@ class Curve:
         count = min(len(ours["cvm"]), len(theirs["cvm"]))
         (_, cvm, cvsd), (at, mean, error) = ([s[n][:count] for n in names] for s in (ours, theirs))
         chosen = float(ours["lambda_1se"].flat[0]) if count == len(ours["cvm"]) else None
-        return cls(c.problem, c.queries.cv, c.tolerance, at, mean, error, cvm, cvsd, chosen)
+        curve = cls(c.problem, c.queries.cv, c.tolerance, at, mean, error, cvm, cvsd, chosen)
+        return curve.beside(c.reference.default) if loose else curve
+
+    def beside(self, default: Answer | None) -> "Curve":
+        """With default glmnet's scores at the nearest of its lambdas."""
+        if not default or "cvm" not in default.arrays:
+            return self
+        arrays = default.arrays
+        places = np.abs(arrays["cv_lambdas"][:, None] - self.lambdas).argmin(axis=0)
+        return replace(self, default=(arrays["cvm"][places], arrays["cvsd"][places]))
+
+    def loosened(self) -> "Curve | None":
+        """With room for about the error that default glmnet's own scores have by each lambda."""
+        if self.default is None:
+            return None
+        errors = np.abs(np.subtract(self.default, (self.glmnet_cvm, self.glmnet_cvsd)))
+        room = _LOOSER * np.maximum.accumulate(errors, axis=1) + STEP * np.abs(self.glmnet_cvm) / 10
+        return replace(self, slack=(self.slack[0] + room[0], self.slack[1] + room[1]))
 
     def differences(self, cvm: Array, cvsd: Array) -> Array:
         """(2, L): how far its scores and errors are from these, beyond rounding, over the score."""

@@ -1,6 +1,7 @@
 """Diagnosing one case alone, so that no result depends on how a run is divided."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -27,9 +28,12 @@ def diagnose(c: Comparison, judgement: Judgement, hints: Hints | None = None) ->
     try:
         with np.errstate(all="ignore"):
             warned = any("converge" in note.casefold() for note in c.answer.notes)
-            asked = c.problem.options.lambdas
-            expected = c.theirs.lambdas if asked is None else asked
-            fit = CandidateFit(c.problem, c.ours, c.tolerance, hints or Hints(), warned, expected)
+            asked, answer = c.problem.options.lambdas, c.ours
+            if asked is not None and len(asked) == len(answer):  # as it was judged
+                answer = replace(answer, lambdas=asked)
+            fit = CandidateFit(
+                c.problem, answer, c.tolerance, hints or Hints(), warned, c.theirs.lambdas
+            )
             if fit.hints.slack:
                 return Diagnosis(of_coefficients(fit), clues.clue(fit))
             return _diagnose(fit, c, judgement)
@@ -55,18 +59,14 @@ def _diagnose(fit: CandidateFit, c: Comparison, judgement: Judgement) -> Diagnos
     if c.precision == "glmnet":
         found = [_without_usual_looseness(one) for one in found]
     sound = right or any(map(_is_glmnet_loosely, found[:1]))
-    recomputed = quantities.of_comparison(c, differing, curves=sound)
-    every = quantities.explanations(recomputed, c.tolerance, 0 if exact else USUAL_LOOSENESS)
+    recomputed = quantities.of_comparison(c, differing, curves=sound, loose=not exact)
+    # Another objective has another path and other scores, but a loose fit has much the same.
+    recomputed = [one for one in recomputed if sound or one.independent]
+    others = quantities.explanations(recomputed, c.tolerance, 0 if exact else USUAL_LOOSENESS)
     if right:
         clue = f"the coefficients are right, and the difference is in {', '.join(differing)}"
-        return Diagnosis(every, "" if every else clue)
-    # Another objective has another path and other scores, but a loose fit has much the same.
-    own = quantities.explanations((one for one in recomputed if one.independent), c.tolerance)
-    joined = []
-    for one in found:
-        others = every if _is_glmnet_loosely(one) else own
-        joined.append(quantities.joined(one, others[0]) if others and others[0].reproduces else one)
-    return Diagnosis(joined or every, clues.clue(fit))
+        return Diagnosis(others, "" if others else clue)
+    return Diagnosis(found, clues.clue(fit), others)
 
 
 def of_coefficients(fit: CandidateFit) -> list[Explanation]:

@@ -36,6 +36,8 @@ class Constants(Struct, frozen=True, omit_defaults=True):
     scaled: bool = False
     #: The standard deviation of y, where there is no intercept and s_y is its root mean square.
     sd_y: float | None = None
+    #: Whether any penalty factor is infinite.
+    infinite_factor: bool = False
     #: The lambda of a case that has only one.
     only_lambda: float | None = None
 
@@ -102,3 +104,5 @@ class Diagnosis(Struct, frozen=True, omit_defaults=True):
     explanations: list[Explanation] = []
     #: What can be said even if no explanation is confirmed.
     clue: str = ""
+    #: Explanations of what differs besides the coefficients, where those are wrong too.
+    besides: list[Explanation] = []

@@ -18,9 +18,12 @@ from parity.model.problem import Problem
 
 #: A form's cost is in digits: one mismatch in 10^cost is taken to have it.
 COMMON, RARE, FITTED, FREE = 1.5, 2.5, 4.0, 5.0
-#: A credit is just enough to confirm a loose fit in one case. That of a residual which is merely
-#: small is enough only where other cases of the run confirm one.
-CREDIT, SMALL_CREDIT = 2.75, 2.45
+#: The digits for leaving nothing, or a pattern that chance would hardly give; for a weaker sign of
+#: an unfinished solver, just enough to confirm it in one case; and for a residual that is merely
+#: small, which is enough only where other cases of the run confirm one.
+CREDIT, _WEAK, _SMALL = 3.5, 2.75, 2.45
+_CREDITS = {None: 0.0, "glmnet": 0.0, "small": _SMALL}
+_CREDITS |= dict.fromkeys(("weak-directions", "warned", "package"), _WEAK)
 #: In place of a multiplier's value, says that it is to be fitted.
 FIT = -1.0
 
@@ -121,7 +124,7 @@ class Trial:
         h = self.hypothesis
         if self.exact:
             return CREDIT if h.forms and (self.spare > 0 or not h.fitted) else 0.0
-        return {None: 0.0, "glmnet": 0.0, "small": SMALL_CREDIT}.get(h.sign, CREDIT)
+        return _CREDITS.get(h.sign, CREDIT)
 
     @property
     def remaining(self) -> float:

@@ -19,14 +19,16 @@ from parity.errors import ParityError
 _OF_A_CURVE = {"cvm", "cvsd", "lambda_min", "lambda_1se", "length of cvm"}
 
 
-def of_comparison(c: Comparison, differing: Collection[str], curves: bool) -> list[Recomputed]:
+def of_comparison(
+    c: Comparison, differing: Collection[str], curves: bool, loose: bool
+) -> list[Recomputed]:
     """`curves` is false where the fits themselves are wrong, and so must be the folds' fits."""
     found: list[Recomputed] = []
     ways = (way for cause in CAUSES for name, way in cause.quantities.items() if name in differing)
     for way in dict.fromkeys(ways):
         with suppress(ParityError, CandidateError):
             found += way(c)
-    if curves and _OF_A_CURVE.intersection(differing) and (curve := Curve.of(c)):
+    if curves and _OF_A_CURVE.intersection(differing) and (curve := Curve.of(c, loose)):
         found += of_curve(curve)
     return found
 
@@ -74,21 +76,14 @@ def _together(ways: Sequence[Sequence[Explanation]]) -> Iterator[Explanation]:
                 alias = one.remaining <= 10 * max(best[i].remaining, FLOOR)
                 one = structs.replace(one, same_fit=0 if alias else 1 + place)
                 for other in (*best[:i], *best[i + 1 :]):
-                    one = joined(one, other)
+                    one = _joined(one, other)
                 yield one
 
 
-def joined(one: Explanation, other: Explanation) -> Explanation:
-    """What is merely observed needs no form of its own beside one of the same cause."""
-    causes = {FORMS[key].cause for key in one.forms}
-    added = (
-        k
-        for k in other.forms
-        if not (FORMS[k].observed and FORMS[k].cause in causes and one.strengths)
-    )
+def _joined(one: Explanation, other: Explanation) -> Explanation:
     return structs.replace(
         one,
-        forms=tuple(dict.fromkeys((*added, *one.forms))),
+        forms=tuple(dict.fromkeys((*other.forms, *one.forms))),
         digits=(one.digits or 0) + (other.digits or 0),
         values=other.values | one.values,
         details=other.details | one.details,

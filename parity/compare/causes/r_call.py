@@ -12,10 +12,10 @@ from parity.model.arrays import Array, is_sparse
 from parity.model.columns import moments
 from parity.model.problem import INTERCEPT, Problem
 from parity.model.queries import CvOptions
-from parity.oracle.convergence import TIGHT_MAXIT, TIGHT_THRESH
+from parity.oracle.convergence import ADVISED_THRESH, TIGHT_MAXIT
 
 #: glmnet 5's `control` for a fit at the optimum.
-TIGHT = f"list(thresh = {TIGHT_THRESH:g}, maxit = {TIGHT_MAXIT:g})"
+TIGHT = f"list(thresh = {ADVISED_THRESH:g}, maxit = {TIGHT_MAXIT:g})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,11 @@ def code(call: RCall, problem: Problem, lambdas: Array) -> str:
     x = _scaled(call, problem.x[:, among], divisor[among])
     arguments = {"x": f"cbind(1, {x})" if ones else x, "y": call.y}
     arguments["family"] = _family(options.family, family.is_object)
-    arguments["alpha"] = _numbers(options.alpha)
+    alpha = options.alpha
+    if ones and options.family == "gaussian":  # with no intercept, glmnet scales y about zero
+        ridge = (1 - alpha) * float(np.sqrt(family.w @ family.y**2) / family.ridge_scale)
+        alpha, lambdas = alpha / (alpha + ridge), lambdas * (alpha + ridge)
+    arguments["alpha"] = _numbers(alpha)
     arguments |= {} if call.looked_up else {"lambda": _numbers(lambdas)}
     arguments |= {} if standardize else {"standardize": "FALSE"}
     arguments |= _options(call, problem, divisor, ones)

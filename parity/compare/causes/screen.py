@@ -114,7 +114,7 @@ class Screen:
         if options.family == "gaussian" and not given.intercept:
             z = family.y - (0 if options.offset is None else options.offset)
             sd_y = float(np.sqrt(family.w @ np.square(z - family.w @ z))) or None
-        lambdas = self.fit.answer.lambdas
+        lambdas, factors = self.fit.answer.lambdas, given.options.penalty_factor
         return Constants(
             options.alpha,
             problem.n,
@@ -125,6 +125,7 @@ class Screen:
             fitted_factors=fitted,
             scaled=bool((np.abs(per_sd[np.isfinite(per_sd)] - 1) < 1e-12).all()),
             sd_y=sd_y,
+            infinite_factor=factors is not None and bool(np.isinf(factors).any()),
             only_lambda=float(lambdas[0]) if len(lambdas) == 1 and lambdas[0] else None,
         )
 

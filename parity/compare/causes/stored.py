@@ -1,23 +1,23 @@
 """A diagnosis's explanations, whichever release stored it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import log10
 
 import numpy as np
 from msgspec.structs import replace
 
 from parity.compare.causes.catalogue import FORMS
-from parity.compare.causes.explanation import Diagnosis, Explanation
+from parity.compare.causes.explanation import Explanation
 from parity.compare.causes.measure import FLOOR, INDEPENDENT
 from parity.compare.causes.strengths import Readings
 
 _MOST_READINGS = 4
 
 
-def explanations(diagnosis: Diagnosis) -> list[Explanation]:
+def explanations(stored: Sequence[Explanation]) -> list[Explanation]:
     """Those whose forms this release knows."""
     found: list[Explanation] = []
-    for i, one in enumerate(diagnosis.explanations):
+    for i, one in enumerate(stored):
         found += [one] if one.digits is not None else _restated(replace(one, same_fit=i))
     return [one for one in found if FORMS.keys() >= set(one.forms)]
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from math import isclose
 from statistics import median
 
 from parity.compare.causes.catalogue import FORMS, MINOR
@@ -17,8 +18,7 @@ _MOST_PACKAGES = 3
 
 def numbers(key: str, found: Explanation, case: CaseResult) -> dict[str, str]:
     """The fields that a form's words may hold. They are the user's own numbers."""
-    at = case.worst.at if case.worst and case.worst.at is not None else next(iter(case.lambdas), 0)
-    value = found.values.get(key, 1.0)
+    at, value = _lambda_of(case), found.values.get(key, 1.0)
     fields = {
         "lam": f"{at:.7g}",
         "value": f"{value:.6g}",
@@ -30,10 +30,26 @@ def numbers(key: str, found: Explanation, case: CaseResult) -> dict[str, str]:
     return defaultdict(str, fields)
 
 
+def _lambda_of(case: CaseResult) -> float:
+    at = case.worst.at if case.worst else None
+    return next(iter(case.lambdas), 0.0) if at is None else at
+
+
+def _whole_multiplier(found: Explanation) -> float | None:
+    """What all the forms together multiply lambda by, if they leave alpha as it is."""
+    if not (strengths := found.strengths):
+        return None
+    whole = strengths.l1 + strengths.l2
+    return whole if isclose(strengths.l1, whole * strengths.constants.alpha) else None
+
+
 def title(key: str, found: Explanation, case: CaseResult) -> str:
     """A sentence. One that has no numbers of its own points at the term that differs most."""
     form = FORMS[key]
     text = form.text.format_map(numbers(key, found, case)).rstrip(":, ")
+    whole = _whole_multiplier(found) if "{times}" in form.text else None
+    if whole and not isclose(whole, found.values.get(key, whole), rel_tol=1e-6):
+        text += f"; with your other scales, it comes to {_lambda_of(case) * whole:.6g}"
     if "{" not in form.text and (worst := _telling(form, case)):
         at = f"at lambda {worst.at:.6g} " if worst.at is not None and len(case.lambdas) > 1 else ""
         text += (
@@ -77,11 +93,11 @@ def objective(key: str, found: Explanation) -> str:
 
 
 def convention(found: Explanation) -> str:
-    if not (names := found.packages[:_MOST_PACKAGES]):
+    if not found.packages:
         return ""
-    first = f"{names[0]}'s conventions" if "'" not in names[0] and "(" not in names[0] else ""
-    also = f", as also of {' and '.join(names[1:])}" * (len(names) > 1)
-    return f"these are {first or 'the conventions of ' + names[0]}{also}"
+    first, *others = found.packages[:_MOST_PACKAGES]
+    whose = f"{first}'s conventions" if first.isalnum() else f"the conventions of {first}"
+    return f"these are {whose}" + f", and also those of {' and '.join(others)}" * bool(others)
 
 
 def evidence(key: str, choices: Sequence[Choice]) -> str:
@@ -91,6 +107,8 @@ def evidence(key: str, choices: Sequence[Choice]) -> str:
     if cause_of(key) in MINOR:
         signs = Counter(e.loose for e in found if e.loose and e.loose != "small")
         sign = SIGNS[max(sorted(signs), key=signs.__getitem__, default="small")]
+        if not signs and not any(e.kkt for e in found):
+            return "the difference is of the size that glmnet's default convergence leaves"
         far, kkt = max(e.remaining for e in found), max(e.kkt for e in found)
         return (
             f"up to {far:.1e} from the optimum, with a KKT residual of {kkt:.1e}; {sign}"
@@ -125,7 +143,9 @@ def doubt(choice: Choice) -> str:
             "not confirmed, since your lambda may only be rounded. To settle it, give more of its "
             "digits"
         )
-    if not best.reproduces:
+    if best.loose == "small" and len(best.forms) == 1:
+        why = "the KKT residual is small, but shows no sign of an unfinished solver"
+    elif not best.reproduces:
         why = f"its refit is still a scaled difference of {best.remaining:.1e} from yours"
     elif rivals:
         why = f"{' or '.join(sorted(rivals)[:3])} fits your numbers about as well"

@@ -1,10 +1,10 @@
 """cross-validation: the folds are fitted, scored or summarised otherwise than by cv.glmnet."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from math import sqrt
 
 import numpy as np
@@ -12,6 +12,8 @@ import numpy as np
 from parity.compare.causes import r_call
 from parity.compare.causes.curve import Curve
 from parity.compare.causes.interface import COMMON, RARE, Cause, Form, Recomputed
+from parity.compare.causes.kinds.convergence import LOOSE
+from parity.compare.causes.looseness import USUAL_LOOSENESS
 from parity.errors import ParityError
 from parity.model.arrays import Array
 from parity.model.problem import Problem
@@ -87,27 +89,46 @@ class _Way:
     scores: Callable[[Problem, CvOptions, Array], tuple[Array, Array]] | None = None
 
 
+_Scored = Callable[[_Way], tuple[Array, Array]]
+
+
 def curves(curve: Curve) -> Iterator[Recomputed]:
-    """Each way that comes near the mean scores, with each rule for the standard errors."""
+    """The ways that give the scores, or else that give them as nearly as loose fits would."""
     problem, folds = curve.problem, curve.folds
     work = problem.x.size * min(problem.n, problem.p) * problem.k * int(folds.foldid.max())
     ways = list(_ways(curve))[: max(2, int(_WORK / work))]
+    scored = cache(partial(_scored, lambdas=curve.lambdas))
+    found = list(_near(curve, ways, scored))
+    if not any(one.after <= curve.tolerance for one in found) and (loosened := curve.loosened()):
+        near = [one for one in _near(loosened, ways, scored) if one.after <= curve.tolerance]
+        found = [_loosely(one) for one in near] or found
+    yield from found
+
+
+def _near(curve: Curve, ways: Sequence[_Way], scored: _Scored) -> Iterator[Recomputed]:
+    """Each way that comes near the mean scores, with each rule for the standard errors."""
     before = curve.gaps(curve.glmnet_cvm, curve.glmnet_cvsd)
     for way in ways if before[0] > curve.tolerance else ways[:1]:
         with suppress(ParityError):
-            cvm, cvsd = _scored(way, curve.lambdas)
+            cvm, cvsd = scored(way)
             gap, error_gap = curve.gaps(cvm, cvsd)
             if way.forms and gap > 0.1 * before[0]:
                 continue
-            rules = _errors(way, curve, cvsd) if error_gap > curve.tolerance else []
+            rules = _errors(way, cvsd, scored) if error_gap > curve.tolerance else []
             for one, errors in ((way, cvsd), *rules):
-                # A rule for the errors is tested by the errors alone, which a loose fit moves less.
                 after = max(curve.gaps(cvm, errors))
-                call = "" if one.scores else r_call.cv_code(one.problem, one.folds, problem)
+                call = "" if one.scores else r_call.cv_code(one.problem, one.folds, curve.problem)
                 detail = curve.worst(mean=bool(way.forms))
                 yield Recomputed(one.forms, "cvm", max(before), after, detail, call, refitted=True)
             if gap <= curve.tolerance:
                 return
+
+
+def _loosely(one: Recomputed) -> Recomputed:
+    """Agreement within a loose fit's error is taken as agreement to a hundredth of the gap."""
+    if not one.forms:
+        return Recomputed((LOOSE,), "cvm", USUAL_LOOSENESS, USUAL_LOOSENESS / 100, refitted=True)
+    return replace(one, after=min(one.before / 100, USUAL_LOOSENESS))
 
 
 def _ways(curve: Curve) -> Iterator[_Way]:
@@ -140,7 +161,7 @@ def _ways(curve: Curve) -> Iterator[_Way]:
             yield _Way((*grid.forms, NEXT_ROW), grid.problem, shifted, _as_glmnet)
 
 
-def _errors(way: _Way, curve: Curve, cvsd: Array) -> list[tuple[_Way, Array]]:
+def _errors(way: _Way, cvsd: Array, scored: _Scored) -> list[tuple[_Way, Array]]:
     count = int(way.folds.foldid.max())
     rules = [(DIVISOR, sqrt(1 - 1 / count)), (SPREAD, sqrt(count - 1)), (SPREAD, sqrt(count))]
     found = [
@@ -150,7 +171,7 @@ def _errors(way: _Way, curve: Curve, cvsd: Array) -> list[tuple[_Way, Array]]:
         other = _Way(
             (*way.forms, GROUPING), way.problem, replace(way.folds, grouped=not way.folds.grouped)
         )
-        found.append((other, _scored(other, curve.lambdas)[1]))
+        found.append((other, scored(other)[1]))
     return found
 
 

@@ -29,6 +29,12 @@ def _form(name: str, text: str, cost: float = COMMON, fix: str = _FIX) -> Form:
 
 
 OFFSET = _form("offset", "ignores the offset")
+BROADCAST = _form(
+    "offset-broadcast",
+    "takes the offset off the first value of y alone, as when shapes (n,) and (n, 1) are broadcast",
+    RARE,
+    "give y and the offset the same shape before you subtract",
+)
 LIMITS = _form("limits", "ignores the limits")
 EXCLUDE = _form("exclude", "ignores exclude")
 INTERCEPT = _form("intercept", "has an intercept, although intercept is off")
@@ -74,6 +80,8 @@ def changes(fit: CandidateFit) -> Iterator[Change]:
     ):
         if name in changed:
             yield _reset(form, name, {name: None})
+    if options.family == "gaussian" and options.offset is not None and np.ptp(options.offset):
+        yield Recast(BROADCAST, "offset", _broadcast, r=None)
     broken = {
         "lower_limits": options.lower_limits is not None and (coefs < options.lower_limits).any(),
         "upper_limits": options.upper_limits is not None and (coefs > options.upper_limits).any(),
@@ -119,13 +127,18 @@ def _reset(form: Form, slot: str, changes: dict[str, Any]) -> Recast:
     return Recast(form, slot, lambda problem: problem.with_options(**changes), omits=True)
 
 
+def _broadcast(problem: Problem) -> Problem:
+    options = problem.options.changed()
+    return Problem.build(problem.x, problem.y[0] - options.pop("offset"), problem.names, **options)
+
+
 def _without_start(problem: Problem) -> Problem:
     return Problem.build(problem.x, problem.y[:, 1:], problem.names, **problem.options.changed())
 
 
 CAUSE = Cause(
     (
-        *(OFFSET, LIMITS, EXCLUDE, INTERCEPT, TIES, STRATA, START),
+        *(OFFSET, BROADCAST, LIMITS, EXCLUDE, INTERCEPT, TIES, STRATA, START),
         *(GROUPING, RESPONSE, LINK, SIZE, AFTERWARDS, EVERY),
     ),
     changes=changes,

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from parity.compare.causes.candidate_fit import CandidateFit
 from parity.compare.causes.interface import (
     COMMON,
-    FITTED,
     FREE,
     RARE,
     Cause,
@@ -59,19 +58,12 @@ NEAREST = _form(
     "nearest", "Your numbers are those of a nearby lambda on glmnet's path: {detail}", RARE
 )
 OTHER = _form("other", "Your fits are optimal, but for other lambdas: {detail}", FREE)
-LABEL = _form(
+LABEL = _observed(
     "label",
-    "Your coefficients are right, but their lambdas are wrongly labelled, so that lookups and "
-    "predictions by lambda go astray: {detail}",
-    fix="return the lambdas that were fitted; only a generated path has a first lambda to work out",
-    trust="your coefficients, with glmnet's lambdas",
-)
-MOVED = Form(
-    "lambda-lookup/moved",
-    "Your result lists other lambdas than were asked for: {detail}",
-    _FIX,
-    FITTED,
-    observed=True,
+    "Your fits are labelled with the wrong lambdas, so lookups and predictions by lambda go "
+    "astray: {detail}",
+    "return the lambdas that were asked for; only a generated path has a first lambda to work out",
+    "glmnet's lambdas, at which your coefficients were judged",
 )
 SEQUENCE = _observed(
     "sequence",
@@ -101,9 +93,13 @@ def changes(fit: CandidateFit) -> Iterator[Change]:
         yield _relabelled(REVERSED, points[::-1])
         for step in (1, -1):
             yield _relabelled(SHIFTED, np.clip(points + step, 0, points[-1]))
-    if expected is not None and len(expected) >= len(labels):
-        true, asked = expected[: len(labels)], fit.problem.options.lambdas is not None
-        if not np.allclose(labels, true, rtol=fit.tolerance if asked else 1e-3, atol=0):
+    if (
+        fit.problem.options.lambdas is None
+        and expected is not None
+        and len(expected) >= len(labels)
+    ):
+        true = expected[: len(labels)]
+        if not np.allclose(labels, true, rtol=1e-3, atol=0):
             detail = _unlike(labels, true)
             yield Misreport(LABEL, lambda answer: replace(answer, lambdas=true), {}, detail=detail)
 
@@ -231,13 +227,13 @@ def _of_the_path(c: Comparison) -> Iterator[Recomputed]:
     if apart.max(initial=0) > (
         c.tolerance if optimal or given or c.has_glmnets_coefficients else 0.01
     ):
-        form = MOVED if given else SEQUENCE
+        form = LABEL if given else SEQUENCE
         if (np.diff(ours) > 0).any():
             form = REVERSED
         elif c.has_glmnets_coefficients:
             form = LABEL
         detail = _unlike(ours[: c.shared], theirs[: c.shared])
-        yield Recomputed((form,), "lambda", 1.0, 0.0, detail, independent=form is MOVED)
+        yield Recomputed((form,), "lambda", 1.0, 0.0, detail, independent=given)
     elif len(ours) != len(theirs) and not c.reference.answer.failure:
         capped = options.dfmax is not None or options.pmax is not None
         if not (capped and len(ours) > len(theirs)) and (optimal or abs(len(ours) - _end(c)) > 1):
@@ -275,7 +271,6 @@ CAUSE = Cause(
         NEAREST,
         OTHER,
         LABEL,
-        MOVED,
         SEQUENCE,
         STOPPING,
         INTERPOLATION,

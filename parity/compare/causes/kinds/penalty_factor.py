@@ -70,8 +70,6 @@ def changes(fit: CandidateFit) -> Iterator[Change]:
         for stand_in in dict.fromkeys((1.0, 0.0, given[~infinite].max())):
             finite = np.where(infinite, stand_in, given)
             yield Recast(KEPT, "factors", lambda p, v=finite: p.with_options(penalty_factor=v))  # type: ignore[misc]
-    if infinite.any():
-        yield Reweigh(SWAMPED, factors=lambda problem: np.zeros(problem.p))
     yield Reweigh(IGNORED, factors=lambda problem: np.ones(problem.p))
     yield Reweigh(SQUARED, factors=_squared)
 
@@ -91,6 +89,7 @@ CAUSE = Cause(
     multipliers=(
         Multiplier(RAW, "m", lambda k: k.raw_factors),
         Multiplier(OVER_FITTED, "m", lambda k: k.fitted_factors),
+        Multiplier(SWAMPED, "m", lambda k: 0.0 if k.infinite_factor else None),
         Multiplier(NUMBER, "m", lambda k: k.raw_factors and FIT),
     ),
     extensions=extensions,

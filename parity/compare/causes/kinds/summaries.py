@@ -38,6 +38,10 @@ PENALTY = _ratio("penalty", "counts the penalty as deviance", RARE)
 UNWEIGHTED = _ratio("unweighted", "leaves out the weights")
 NO_OFFSET = _ratio("null-offset", "has a null model without the offset")
 NULL_INTERCEPT = _ratio("null-intercept", "has a null model whose intercept is not as in the fit")
+ABOUT_THE_MEAN = _ratio(
+    "about-the-mean",
+    "divides the deviance that is explained by that about the mean, though there is no intercept",
+)
 FIRST = _ratio("first-fit", "takes the first fit of the path for the null model")
 
 
@@ -76,6 +80,8 @@ def _ratios(c: Comparison) -> Iterator[Recomputed]:
     if family.has_intercept:
         other = replace(problem, options=replace(options, intercept=not options.intercept))
         ways[NULL_INTERCEPT] = 1 - loss / null_loss(other)
+        if not options.intercept:
+            ways[ABOUT_THE_MEAN] = own * null_loss(problem) / null_loss(other)
     if family.has_intercept and not family.least_squares:
         ways[SQUARES] = _r_squared(problem, eta)
     for form, values in ways.items():
@@ -93,7 +99,17 @@ def _r_squared(problem: Problem, eta: Array) -> Array:
 _TRUST = "your coefficients, and glmnet's definition if you want its numbers"
 DF = Cause((INTERCEPT, EVER, EVERY_CLASS, BUSIEST, ALL), _TRUST, quantities={"df": _counts})
 DEV_RATIO = Cause(
-    (PERCENT, UNEXPLAINED, SQUARES, PENALTY, UNWEIGHTED, NO_OFFSET, NULL_INTERCEPT, FIRST),
+    (
+        PERCENT,
+        UNEXPLAINED,
+        SQUARES,
+        PENALTY,
+        UNWEIGHTED,
+        NO_OFFSET,
+        NULL_INTERCEPT,
+        ABOUT_THE_MEAN,
+        FIRST,
+    ),
     _TRUST,
     quantities={"dev_ratio": _ratios},
 )
