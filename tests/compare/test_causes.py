@@ -184,6 +184,7 @@ FAULTS = {
         "unexplained",
         [reported(lambda b0, b, *_: (b0, b + 0.01 * (np.arange(b.shape[1]) == 1)))],
     ),
+    "noise beside options": ("options", "unexplained", [noisy(1e-2, "fixed")]),
     "a column dropped": ("core", "unexplained", [options_changed(exclude=[0])]),
     "three sds": ("core", "column-scale", [scaled_by(lambda x, o: 3 * sd(x, o))]),
     "coarse grid": ("candy", "lambda-lookup", [on_a_coarse_grid]),

@@ -218,7 +218,7 @@ def test_a_fault_that_is_plain_to_see_lends_no_evidence_to_another():
         return path.coefs * np.random.default_rng(0).uniform(0.5, 1.5, path.coefs.shape)
 
     impl = path_with(lambdas=first_lambda_extrapolated, coefs=noisy_coefs)
-    report = parity.check("contract", impl=impl, k="candy and predict and lambdas:1_")
+    report = parity.check("contract", impl=impl, k="candy and predict")
     assert report.cases[0].causes == ["lambda-lookup", "unexplained"]
 
 

@@ -186,6 +186,7 @@ def _recast_sets(recasts: Sequence[Recast]) -> list[tuple[Recast, ...]]:
         for size in range(1, max(_MOST_RECASTS, len(omitting)) + 1)
         for chosen in combinations(recasts if size <= _MOST_RECASTS else omitting, size)
         if len({recast.slot for recast in chosen}) == size
+        if size == 1 or not any(recast.form.alone for recast in chosen)
     ]
 
 
