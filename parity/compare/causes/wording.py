@@ -117,7 +117,8 @@ def evidence(key: str, choices: Sequence[Choice]) -> str:
         )
     loose = [e for e in found if e.kkt > 0 and e.remaining > 1e-6]
     exact = [e.remaining for e in found if e not in loose]
-    text = "glmnet's method with this change reproduces your numbers"
+    how = "working it out in this way" if key in found[0].details else "a refit with this change"
+    text = f"{how} reproduces your numbers"
     if exact:
         text += f" to {max(exact):.1e}" if max(exact) > 1e-12 else " to the last digit"
     if loose:
