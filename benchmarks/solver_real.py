@@ -18,7 +18,7 @@ R_CODE = """
 function(folder, table, formula) {
   found <- new.env()
   if (file.exists(file.path(folder, "Rdata.rdb"))) lazyLoad(file.path(folder, "Rdata"), found)
-  else for (file in list.files(folder, "rda$", full.names = TRUE)) load(file, found)
+  else for (file in list.files(folder, "(rda|RData)$", full.names = TRUE)) load(file, found)
   formula <- formula(terms(as.formula(formula), data = found[[table]], simplify = TRUE))
   frame <- model.frame(formula, found[[table]], drop.unused.levels = TRUE)
   y <- model.response(frame)
@@ -82,8 +82,6 @@ SETS = {
         ("survival::rotterdam", "cox", "cbind(dtime, death) ~ . - pid - rtime - recur"),
         ("survival::pbc", "cox", "cbind(time, status == 2) ~ . - id"),
         ("modeldata::cat_adoption", "cox", "cbind(time, event) ~ ."),
-    ],
-    "real, held out": [
         ("modeldata::hotel_rates", "gaussian", "avg_price_per_room ~ ."),
         ("modeldata::deliveries", "gaussian", "time_to_delivery ~ ."),
         ("modeldata::chem_proc_yield", "gaussian", "yield ~ ."),
@@ -99,6 +97,22 @@ SETS = {
         ("kernlab::income", "multinomial", "MARITAL.STATUS ~ ."),
         ("survival::colon", "cox", "cbind(time, status) ~ . - id - study"),
         ("survival::nafld1", "cox", "cbind(futime, status) ~ . - id - case.id"),
+    ],
+    "real, held out": [
+        ("ISLR::Wage", "gaussian", "logwage ~ (. - wage - region)^2"),
+        ("ISLR::Credit", "gaussian", "Balance ~ . - ID"),
+        ("mlbench::Ozone", "gaussian", "V4 ~ ."),
+        ("pls::yarn", "gaussian", "density ~ NIR"),
+        ("kernlab::ticdata", "binomial", "CARAVAN ~ ."),
+        ("modeldata::stackoverflow", "binomial", "Remote ~ ."),
+        ("mlbench::BreastCancer", "binomial", "Class ~ . - Id"),
+        ("ISLR::College", "binomial", "Private ~ ."),
+        ("modeldata::hotel_rates", "poisson", "stays_in_week_nights ~ ."),
+        ("modeldata::attrition", "poisson", "NumCompaniesWorked ~ ."),
+        ("mlbench::Satellite", "multinomial", "classes ~ ."),
+        ("pls::mayonnaise", "multinomial", "factor(oil.type) ~ NIR"),
+        ("survival::mgus2", "cox", "cbind(futime, death) ~ . - id - ptime - pstat"),
+        ("survival::myeloid", "cox", "cbind(futime, death) ~ trt + sex + flt3"),
     ],
 }
 
@@ -117,7 +131,7 @@ def fetch(folder, environment):
     import rattler
 
     async def install():
-        names = {"r-" + each.source.partition("::")[0] for each in problems(folder)}
+        names = {"r-" + each.source.partition("::")[0].lower() for each in problems(folder)}
         virtual = rattler.VirtualPackage.detect()
         records = await rattler.solve(["conda-forge"], list(names), virtual_packages=virtual)
         wanted = [record for record in records if record.name.normalized in names]

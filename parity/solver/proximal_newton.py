@@ -30,7 +30,7 @@ _SLACK = 0.04
 #: Past this many steps, new knots are cheaper than going on.
 _MOST_STEPS = 30
 #: A share of curvature too small to slow the steps, but enough for a Cholesky factor.
-_TRACE = 1e-4
+_TRACE = 1e-5
 #: A block has 16 lambdas: more while its arrays fit in the cache, and fewer to keep them to 128 MB.
 _SPAN, _CACHE, _ROOM = 16, 1 << 16, 1 << 24
 

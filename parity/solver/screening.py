@@ -15,6 +15,8 @@ from parity.solver.working_set import DISTINCT
 _NEAR = 0.08
 #: The lambdas that one working set serves. A larger set is dearest where it needs new Hessians.
 _SPAN, _NEWTON_SPAN = 16, 8
+#: While wide data have so few nonzero coefficients, a larger set costs less than another block.
+_FEW, _LONG_SPAN = 40, 25
 #: A trend is followed until lambda has fallen to this share.
 _REACH = 0.22
 #: On tall data, a set with this share of the coefficients will soon need the rest.
@@ -41,6 +43,8 @@ class Screen:
         """
         scaled, k, problem = self._scaled, self._scaled.problem.k, self._scaled.problem
         span = _SPAN if problem.family.least_squares or is_sparse(problem.x) else _NEWTON_SPAN
+        if problem.n < problem.p and np.count_nonzero(known.coefs[-1]) < _FEW:
+            span = _LONG_SPAN
         farthest, some = _REACH * self._lam, lambdas[:span]
         if self._floor < farthest < np.inf:
             some = some[some >= farthest] if some[0] >= farthest else np.array([farthest])
