@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from parity.candidates import case_files, convention
+from parity.candidates import case_files, signatures
 from parity.candidates.answer import CandidateError, request
 from parity.candidates.child import Child
 from parity.candidates.hosts import DEFAULT_TIMEOUT, ChildHost
@@ -74,7 +74,7 @@ class Command(ChildHost):
         needs = message["needs"] + ["sparse"] * is_sparse(problem.x)
         needs += ["cv" if name == "foldid" else name for name in folds["needs"]]
         try:
-            options = convention.select(self._takes, message["options"] | folds["options"], needs)
+            options = signatures.select(self._takes, message["options"] | folds["options"], needs)
         except NotImplementedError as reason:
             return {"unsupported": str(reason)}
         asked = replace(

@@ -8,19 +8,16 @@ under `needs`, and `queries`. A reply holds `arrays` and `notes`, or `unsupporte
 from __future__ import annotations
 
 import copy
-import difflib
-import inspect
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-Function = Callable[..., Any]
+from parity.candidates.signatures import Function, Misnamed, defaults_of, parameters_of, select
 
 #: Predictions are compared on this many leading rows.
 PREDICTED_ROWS = 6
@@ -29,18 +26,14 @@ _CV_RESULTS = ("cvm", "cvsd", "lambda_min", "lambda_1se")
 RELAXED = {"gamma_0": 0.0, "gamma_0.25": 0.25}
 
 
-class Misnamed(Exception):
-    """A parameter is nearly an option's name, so its cases would go unchecked."""
-
-
 def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
     """Answer a request. `fit` sees copies, so nothing it does to them reaches another case."""
     handed: list[tuple[str, Any, Any]] = []
     results, omitted, queries = [], {}, request["queries"]
 
     def run(function: Function, options: dict[str, Any], needs: list[str]) -> Any:
-        taken = select(_parameters(function, frozenset(options)), options, needs)
-        defaults = _defaults(function, [name for name in queries["omit"] if name in taken])
+        taken = select(parameters_of(function, frozenset(options)), options, needs)
+        defaults = defaults_of(function, [name for name in queries["omit"] if name in taken])
         omitted.update(defaults)
         given = {"x": request["x"], "y": request["y"], **taken}
         own = {name: copy.copy(value) for name, value in given.items() if name not in defaults}
@@ -73,53 +66,6 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
         "declined": declined,
         "overwrote": overwrote,
         "omitted": omitted,
-    }
-
-
-def select(
-    named: frozenset[str] | None, options: dict[str, Any], needs: list[str]
-) -> dict[str, Any]:
-    """The `named` options, or all for None. Raises NotImplementedError if `needs` has another."""
-    if named is None:
-        return options
-    missing = [name for name in needs if name not in named]
-    if missing:
-        raise NotImplementedError(f"it does not take {', '.join(missing)}")
-    return {name: value for name, value in options.items() if name in named}
-
-
-def _parameters(function: Function, options: frozenset[str]) -> frozenset[str] | None:
-    """The names in the signature, or None for **kwargs. Raises Misnamed."""
-    read = _cached_parameters if inspect.isfunction(function) else _read_parameters
-    return read(function, options)
-
-
-def _read_parameters(function: Function, options: frozenset[str]) -> frozenset[str] | None:
-    parameters = inspect.signature(function).parameters
-    if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-        return None
-    absent = {option.replace("_", ""): option for option in options.difference(parameters)}
-    for name in (name for name in list(parameters)[2:] if name not in options):
-        for close in difflib.get_close_matches(name.replace("_", "").lower(), absent, 1, 0.8):
-            raise Misnamed(
-                f"the function takes {name!r}, but the option is called {absent[close]!r}, so the "
-                "cases that set it would not be checked. Rename the parameter; if it means "
-                "something else, give it a less similar name"
-            )
-    return frozenset(parameters)
-
-
-_cached_parameters = lru_cache(maxsize=8)(_read_parameters)
-
-
-def _defaults(function: Function, names: list[str]) -> dict[str, Any]:
-    """Those of `names` that a call may leave out, each with its default if that is a scalar."""
-    parameters = inspect.signature(function).parameters if names else {}
-    found = {name: parameters[name].default if name in parameters else None for name in names}
-    return {
-        name: value if isinstance(value, (bool, int, float, str)) else None
-        for name, value in found.items()
-        if value is not inspect.Parameter.empty
     }
 
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 from parity.candidates import convention, wire
 from parity.candidates.answer import Answer, CandidateError, request
 from parity.candidates.child import Child
+from parity.candidates.signatures import Function
 from parity.errors import InputError
 from parity.model.problem import Problem
 from parity.model.queries import Queries
@@ -48,7 +49,7 @@ class InProcess(Host):
 
     _one_at_a_time = threading.RLock()  # neither users' code nor warning filters are thread-safe
 
-    def __init__(self, fit: convention.Function) -> None:
+    def __init__(self, fit: Function) -> None:
         self._fit = fit
 
     def answer(self, problem: Problem, queries: Queries = NO_QUERIES) -> Answer:

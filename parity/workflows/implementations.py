@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from parity.candidates import adapters, command
-from parity.candidates.convention import Function
 from parity.candidates.hosts import DEFAULT_TIMEOUT, Host, InProcess, Worker
+from parity.candidates.signatures import Function
 from parity.compare.known import Known
 from parity.errors import InputError
 from parity.oracle.environments import check_version

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from parity.candidates.convention import Function
+from parity.candidates.signatures import Function
 from parity.compare.known import Known, KnownDifferences
 from parity.compare.result import Precision
 from parity.compare.selector import select

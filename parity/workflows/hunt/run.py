@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from parity.candidates.convention import Function
+from parity.candidates.signatures import Function
 from parity.compare.result import Precision
 from parity.errors import InputError
 from parity.model.families import known
