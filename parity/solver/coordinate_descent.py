@@ -90,10 +90,10 @@ class _Sweeps:
         self._steps += 1
         residuals = np.ascontiguousarray(family.gradient(eta).transpose(1, 2, 0))
         after, sums = before.copy(), np.ones(eta.shape[2]) @ residuals
-        level = sums / self._totals
+        intercept_step = sums / self._totals
         sweep(*self._fixed, *self._model, residuals, sums, after)
         if self._intercept:
-            after[:, -1] -= level + np.einsum("kjb,kjb->kb", after - before, self._offsets)
+            after[:, -1] -= intercept_step + np.einsum("kjb,kjb->kb", after - before, self._offsets)
         images = np.ascontiguousarray(working.picked(after.transpose(2, 0, 1)[rows]))
         return images, np.abs(images - points).max(axis=1)
 

@@ -119,18 +119,17 @@ Design = DenseDesign | SparseDesign
 
 
 def design_of(problem: Problem, columns: Index) -> Design:
-    """These columns of z, given in increasing order. Column p is a column of ones."""
+    """These columns of z, given in increasing order. Column p is a column of ones.
+
+    They are kept sparse if they are mostly zero, as dummies for many levels are.
+    """
     (x, centre), n = problem.near_zero, problem.n
     own = columns[: columns.searchsorted(problem.p)]
     centre, scale = centre[own], 1 / problem.spread[own]
     if len(own) < problem.p:
         x = x.take(own, axis=1) if not is_sparse(x) and x.flags.c_contiguous else x[:, own]
-    if (
-        not is_sparse(x)
-        and len(own) > _MANY_COLUMNS
-        and x[:: n // 200 + 1].astype(bool).mean() < _DENSE_ENOUGH
-    ):
-        from scipy.sparse import csc_array  # as dummy variables for many levels are
+    if not is_sparse(x) and len(own) > _MANY_COLUMNS and _mostly_zero(x):
+        from scipy.sparse import csc_array
 
         x = csc_array(x)
     if is_sparse(x) and x.nnz < _DENSE_ENOUGH * n * len(own):
@@ -147,6 +146,11 @@ def design_of(problem: Problem, columns: Index) -> Design:
     z[: len(own)] *= scale[:, None]
     z[len(own) :] = 1.0
     return DenseDesign(z)
+
+
+def _mostly_zero(x: Array) -> bool:
+    """To judge by some two hundred of its rows."""
+    return bool(x[:: len(x) // 200 + 1].astype(bool).mean() < _DENSE_ENOUGH)
 
 
 def column_gram(problem: Problem) -> Array:

@@ -1,6 +1,6 @@
 """Least squares without a fold, by subtracting the fold's sums from those of all rows.
 
-The sums are of w a aᵀ, where a row's a = (x − centre, y − offset − level, 1). On wide data only
+The sums are of w a aᵀ, where a row's a = (x − centre, y − offset − origin, 1). On wide data only
 the diagonal and the last row are taken, which give the moments.
 """
 
@@ -13,6 +13,7 @@ from parity.model import families
 from parity.model.arrays import Array, Index, is_sparse
 from parity.model.certificate import NormalEquations
 from parity.model.columns import Moments, moments
+from parity.model.families.least_squares import LeastSquares
 from parity.model.penalty import glmnet_penalty
 from parity.model.problem import Problem
 from parity.solver.cv.threads import in_order
@@ -79,22 +80,20 @@ class FoldSums:
 
     problem: Problem
     folds: list[Index]
-    target: Array  # (n, K): y − offset − level
-    level: Array  # (K,)
+    target: Array  # (n, K): y − offset − origin
+    origin: Array  # (K,)
     total: Array
     kept: list[Array]
 
     @classmethod
     def of(cls, problem: Problem, folds: list[Index], threads: int) -> "FoldSums":
-        target, offset = problem.y.reshape(problem.n, -1), problem.options.offset
-        if offset is not None:
-            target = target - offset.reshape(target.shape)
-        level = problem.family.w @ target * problem.intercept
-        target = target - level
+        family, _, origin = problem.centred_response
+        assert isinstance(family, LeastSquares)
+        target = family.targets.T
         roomy = len(folds) * problem.p**2 <= max(problem.x.size / 2, _CHUNK)
         kept = in_order(lambda i: _sums(problem, target, folds[i]), len(folds) * roomy, threads)
         total = sum(kept[1:], kept[0]) if roomy else _sums(problem, target, np.arange(problem.n))
-        return cls(problem, folds, target, level, total, kept)
+        return cls(problem, folds, target, origin, total, kept)
 
     def held(self, fold: int) -> Array:
         return self.kept[fold] if self.kept else _sums(self.problem, self.target, self.folds[fold])
@@ -129,7 +128,7 @@ class FoldSums:
         table = table.reshape(len(table), -1, k).transpose(0, 2, 1)
         factors = np.zeros((len(table), k, len(held)))  # of a, in the error
         factors[..., columns], factors[..., p:-1] = table[..., 1:], -np.eye(k)
-        factors[..., -1] = table[..., 0] + table[..., 1:] @ base.centre[columns] - self.level
+        factors[..., -1] = table[..., 0] + table[..., 1:] @ base.centre[columns] - self.origin
         flat = factors.reshape(-1, len(held))
         errors = np.einsum("ij,ij->i", flat @ held, flat).reshape(-1, k).sum(axis=1)
         terms = (np.square(flat) @ held.diagonal()).reshape(-1, k).sum(axis=1)

@@ -37,13 +37,13 @@ def sweep(
     gradient in eta, and `sums` its total. Both are kept up to date, but for the centring.
     """
     outputs, n, count = residuals.shape
-    shared, lanes = weights.shape[2] == 1, np.uint64(count)
+    shared, block = weights.shape[2] == 1, np.uint64(count)
     slope, new, group = np.zeros((outputs, count)), np.zeros((outputs, count)), np.zeros(outputs)
     for j in order:
         start, stop = ends[j], ends[j + 1]
         full = stop - start == n
         for k in range(outputs):
-            for i in range(lanes):
+            for i in range(block):
                 slope[k, i] = -means[k, j, i] * sums[k, i]
             l1, l2, lower, upper = (
                 terms[L1, k, j],
@@ -53,9 +53,9 @@ def sweep(
             )
             for e in range(start, stop if lower < upper else start):
                 value, r = values[e], np.uint64(e) - start if full else np.uint64(rows[e])
-                for i in range(lanes):
+                for i in range(block):
                     slope[k, i] += value * residuals[k, r, i]
-            for i in range(lanes):  # soft thresholding
+            for i in range(block):  # soft thresholding
                 target, kink = curvatures[k, j, i] * b[k, j, i] - slope[k, i], lambdas[i] * l1
                 target -= min(max(target, -kink), kink)
                 new[k, i] = min(max(target / (curvatures[k, j, i] + lambdas[i] * l2), lower), upper)
@@ -70,7 +70,7 @@ def sweep(
                 new[k, i] = group[k]
         for k in range(outputs):
             moved = 0.0
-            for i in range(lanes):
+            for i in range(block):
                 new[k, i], b[k, j, i] = new[k, i] - b[k, j, i], new[k, i]
                 sums[k, i] += new[k, i] * means[k, j, i] * totals[k, i]
                 moved += abs(new[k, i])
@@ -78,8 +78,8 @@ def sweep(
                 value, r = values[e], np.uint64(e) - start if full else np.uint64(rows[e])
                 if shared:
                     value *= weights[k, r, 0]
-                    for i in range(lanes):
+                    for i in range(block):
                         residuals[k, r, i] += value * new[k, i]
                 else:
-                    for i in range(lanes):
+                    for i in range(block):
                         residuals[k, r, i] += value * new[k, i] * weights[k, r, i]
