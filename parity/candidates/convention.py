@@ -8,6 +8,7 @@ under `needs`, and `queries`. A reply holds `arrays` and `notes`, or `unsupporte
 from __future__ import annotations
 
 import copy
+import inspect
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping
@@ -39,7 +40,12 @@ def call(fit: Function, request: dict[str, Any]) -> dict[str, Any]:
         own = {name: copy.copy(value) for name, value in given.items() if name not in defaults}
         own["x"] = as_matrix(request["x"], "F" if queries["check"] == "fortran-order" else "C")
         handed.extend((name, given[name], own[name]) for name in own)
-        results.append(function(own.pop("x"), own.pop("y"), **own))
+        try:
+            results.append(function(own.pop("x"), own.pop("y"), **own))
+        except Exception:
+            if defaults and not defaults.keys() <= inspect.signature(function).parameters.keys():
+                raise NotImplementedError("it needs what **kwargs was not given") from None
+            raise
         return results[-1]
 
     try:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from parity.compare.contract import CAUSES
 from parity.compare.result import CaseResult, Change
 
 #: A failure is worse once it has grown by this factor, plus the tolerance, at any lambda.
@@ -67,11 +68,15 @@ def _worse(now: CaseResult, before: CaseResult, tolerance: float) -> bool:
         return before.max_diff is not None or _kind(now.message) != _kind(before.message)
     if before.differing and not set(now.differing) <= set(before.differing):
         return True
+    if CAUSES.keys() & now.differing:  # a breach has no size, but its message lists each part
+        new, old = ({*map(_kind, case.message.split("; "))} for case in (now, before))
+        if not new <= old:
+            return True
     sizes = list(zip(now.diffs, before.diffs, strict=True))
     sizes += [] if before.max_diff is None else [(now.max_diff, before.max_diff)]
     if now.other_diffs and before.other_diffs is not None:  # the first release stored none
         sizes += [(size, before.other_diffs.get(name, 0)) for name, size in now.other_diffs.items()]
-    return any(new > old * GROWTH + tolerance for new, old in sizes)
+    return any(size > earlier * GROWTH + tolerance for size, earlier in sizes)
 
 
 def _kind(message: str) -> str:

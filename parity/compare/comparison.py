@@ -128,6 +128,8 @@ class Difference:
     size: float
     worst: Worst
     message: str
+    #: True where it is no more than a fit as loose as default glmnet's may have.
+    loose: bool = False
 
 
 @dataclass(frozen=True)

@@ -106,26 +106,32 @@ class Contract:
         given = problem.options.changed().keys() | (cv.changed() if cv else {})
         unset = [name for name in usual if name not in given]
         together = self._without(*unset)
-        if together and self._gap(self.answer, together) <= self.tolerance:
+        if isinstance(together, Answer) and self._gap(self.answer, together) <= self.tolerance:
             return Checked("defaults") if together.omitted else None
         if (repeated := self._repeated()).breach:
             return repeated
-        alone = {name: found for name in unset if (found := self._without(name))}
-        wrong = [
-            _sentence(name, self._default_of(name, found), usual[name], problem)
-            for name, found in alone.items()
-            if self._gap(self.answer, found) > self.tolerance
-        ]
+        wrong, checked = [], False
+        for name in unset:
+            if isinstance(found := self._without(name), CandidateRaised):
+                wrong.append(f"it fails when {name} is left at its default: {found}")
+            elif found and found.omitted:
+                checked = True
+                if self._gap(self.answer, found) > self.tolerance:
+                    wrong.append(
+                        _sentence(name, self._default_of(name, found), usual[name], problem)
+                    )
         if together and not wrong:
-            wrong = [f"its answer changes when {', '.join(together.omitted)} are all left out"]
-        checked = wrong or any(found.omitted for found in alone.values())
-        return Checked("defaults", "; ".join(wrong) or None) if checked else None
+            wrong = ["its answer changes when all the options that are not set are left out"]
+        return Checked("defaults", "; ".join(wrong) or None) if wrong or checked else None
 
-    def _without(self, *names: str) -> Answer | None:
+    def _without(self, *names: str) -> Answer | CandidateRaised | None:
         """None where it needs them after all, as a function that takes **kwargs may."""
-        with suppress(CandidateRaised, Unsupported):
+        try:
             return self.ask(self.problem, replace(self.queries, omit=names))
-        return None
+        except CandidateRaised as error:
+            return error
+        except Unsupported:
+            return None
 
     def _default_of(self, name: str, without: Answer) -> Any:
         """The signature's, or else a value that gives the same answer when it is passed."""

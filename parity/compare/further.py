@@ -76,9 +76,15 @@ def _differences(c: Comparison, paired: Paired, implied: bool) -> Found:
     sizes = list(quantities.compare(replace(paired, loose=lenient)))
     allowed = _allowed_by_default(c, paired.their_answer) if lenient else {}
     found = [
-        Difference(w.term, size, structs.replace(w, implied=implied), complaint.format(w.term))
+        Difference(
+            w.term,
+            size,
+            structs.replace(w, implied=implied),
+            complaint.format(w.term),
+            loose=size <= allowed.get(w.term, 0),
+        )
         for size, w in sizes
-        if size > allowed.get(w.term, c.tolerance)
+        if size > c.tolerance
     ]
     return [worst.term for _, worst in sizes], sorted(found, key=lambda d: -d.size)
 

@@ -18,7 +18,6 @@ _Texts = Annotated[list[str], Meta(min_length=1)]
 QUANTITY_NAMES = ("coefs", "lambda", "path length", "constraints", *QUANTITIES, *CAUSES)
 #: Differences with no size that could be weighed against another.
 SIZELESS = frozenset({"path length", *CAUSES})
-_OF_THE_FIT = {"coefs", "lambda", "path length"}
 
 
 class Explained(NamedTuple):
@@ -66,6 +65,8 @@ class Known(Struct, frozen=True, forbid_unknown_fields=True):
         if self.cause and set(_listed(self.cause)).isdisjoint(explained.causes):
             return set()
         names = set(_listed(self.quantity)) or (explained.quantities if self.cause else set(found))
+        if self.cause:
+            names -= {"coefs"} - explained.quantities
         if self.max_diff is None:
             return names & found.keys()
         # A difference that has no size must be named, or be the only one.
@@ -151,9 +152,10 @@ def _explained(case: CaseResult, known: set[str]) -> Explained:
     own, *besides = (_known_causes(part, known) for part in choice.parts)
     if not (all(besides) and (own or besides)):
         return Explained(set(), set())
-    # Another objective has another path too. What differs besides it explains no fit.
-    fit = own and "coefs" in (case.differing or ["coefs"])
-    return Explained(own.union(*besides), _OF_THE_FIT if fit else {first} - {"coefs"})
+    # Another objective explains no other lambdas, and what differs besides it explains no fit.
+    fit = bool(own) and "coefs" in (case.differing or ["coefs"])
+    seen = first != "coefs" and (bool(besides) or not fit)
+    return Explained(own.union(*besides), {*["coefs"] * fit, *[first] * seen})
 
 
 def _known_causes(choice: Choice, known: set[str]) -> set[str]:

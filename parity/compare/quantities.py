@@ -101,8 +101,11 @@ def _relaxed_table(paired: Paired, ours: Array, theirs: Array) -> Array:
 
 
 def _standard_error(scores: str, paired: Paired, ours: Array, theirs: Array) -> Array:
-    """Relative to the score, since a standard error can be 0."""
-    size = np.maximum(np.abs(paired.their_answer.arrays[scores]), theirs)
+    """Relative to the score, since a standard error can be 0.
+
+    What a loose fit is allowed would then pass any standard error of thousands of rows.
+    """
+    size = np.maximum(np.abs(paired.their_answer.arrays[scores]) / 1000**paired.loose, theirs)
     return np.abs(ours - theirs) / size
 
 

@@ -93,10 +93,12 @@ def _as_returned(c: Comparison, returned: Returned) -> Judgement | None:
     if lambdas.unlike(c, theirs.lambdas) or c.against(theirs).max() > c.tolerance:
         return None
     compared, found = further.against_returned(c, returned)
-    if found := violations(c.problem, c.ours) + found:
-        return _mismatch(c, found, ("coefs", *compared))
+    if wrong := violations(c.problem, c.ours) + [one for one in found if not one.loose]:
+        return _mismatch(c, wrong, ("coefs", *compared))
     worst = c.worst_coefficient(everywhere, theirs)
-    return Judgement("faithful", _FAITHFUL, *worst, compared=("coefs", *compared))
+    return Judgement(
+        *_PASSING["loose" if found else "faithful"], *worst, compared=("coefs", *compared)
+    )
 
 
 def _by_table(points: Points) -> Judgement:
@@ -115,12 +117,15 @@ def _by_table(points: Points) -> Judgement:
         if not found:
             raise
         further_compared, more = [], [replace(found[0], quantity="unusable", size=np.inf)]
+    loose, more = any(one.loose for one in more), [one for one in more if not one.loose]
     if found or more:
         return _mismatch(c, found + more, (*compared, *([] if found else further_compared)))
     with_glmnet = points.guided | cases["match"] | cases["equivalent"] | cases["faithful"]
     judged = _passed(points, broken, recounted)
     if judged.verdict == "undecided":
         return judged
+    if loose and judged.verdict in AGREEING:
+        judged = replace(judged, verdict="loose", message=_PASSING["loose"][1])
     return replace(judged, compared=("coefs", *further_compared) if with_glmnet.any() else BY_BOUND)
 
 

@@ -36,6 +36,8 @@ class Values:
     design: Array | None = None
     #: (n,): its classes by position, where it has a rule of its own for choosing them.
     labels: Index | None = None
+    #: (n,): how far the probabilities that it returns are from those that its link gives.
+    probability_gap: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,6 +72,10 @@ class Estimator:
                 places = {label: k for k, label in enumerate(model.classes_)}
                 found["labels"] = np.array([places[label] for label in np.ravel(predicted)])
                 link = _class_link(model, rows)
+                if hasattr(model, "predict_proba") and family in ("binomial", "multinomial"):
+                    found["probability_gap"] = _probability_gap(model.predict_proba(rows), link)
+            elif "nomial" in family and not family.startswith("negative"):
+                raise TypeError(f"it has no classes, and the family is {family}")
             else:
                 logged = "poisson" in family or family.startswith(("Gamma", "negative.binomial"))
                 link = np.log(predicted) if logged else predicted
@@ -137,6 +141,12 @@ def _class_link(model: Any, rows: Any) -> Any:
         return model.decision_function(rows)
     logs = np.log(model.predict_proba(rows))
     return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+
+def _probability_gap(probabilities: Any, link: Any) -> Any:
+    link = np.column_stack([0 * link, link]) if np.ndim(link) == 1 else np.asarray(link)
+    odds = np.exp(link - link.max(axis=1, keepdims=True))
+    return np.abs(probabilities - odds / odds.sum(axis=1, keepdims=True)).max(axis=1)
 
 
 def _dense(matrix: Any) -> Any:

@@ -80,14 +80,13 @@ class WrittenFit:
         # Most people take their lambda from glmnet's own path, whose warm starts change the digits.
         if path := self._glmnet(self.problem.with_options(lambdas=None)):
             knots = nearest_on(path, self._written, coefficient_units(self.problem))[0]
+            reach = 1.000001 * given.lambda_slack + 1e-9 * knots
             if given.has_lambdas:
                 by_value = path.lambdas[
                     np.abs(path.lambdas[:, None] - given.lambdas).argmin(axis=0)
                 ]
-                knots = np.where(
-                    np.abs(knots - given.lambdas) <= given.lambda_rounding, knots, by_value
-                )
-            if not (np.abs(knots - given.lambdas) > 1.000001 * given.lambda_rounding).any():
+                knots = np.where(np.abs(knots - given.lambdas) <= reach, knots, by_value)
+            if not (np.abs(knots - given.lambdas) > reach).any():
                 if self._fits(returned := read_off(path, knots)):
                     yield knots, returned
                 elif self._fits(self._optimum(knots)):

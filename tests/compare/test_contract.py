@@ -299,3 +299,30 @@ def test_a_cause_accepts_no_fault_that_it_does_not_explain():
     known = [{"select": "candy", "reason": "r", "cause": ["lambda-lookup", "ridge-scale"]}]
     for impl in (labelled_and_odd, textbook_and_odd):
         assert not parity.check(impl=impl, k="core/candy/alpha:0.5/standardize:true", known=known)
+
+
+@pytest.mark.parametrize("suite, kept", [("path", 3), ("core", 2)])
+def test_a_cause_accepts_no_path_that_is_cut_short(suite, kept):
+    def fit(x, y, *, alpha, lambdas, standardize, nlambda):
+        path = textbook(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        return {name: getattr(path, name)[:kept] for name in ("lambdas", "intercepts", "coefs")}
+
+    k = "candy and alpha:0.5 and standardize:true and not (scale: or shift)"
+    known = [{"select": "candy", "reason": "r", "cause": "ridge-scale"}]
+    cases = parity.check(suite, impl=fit, k=k, known=known).cases
+    assert {case.verdict for case in cases if "path length" in case.differing} == {"mismatch"}
+
+
+def test_a_default_that_raises_is_a_breach():
+    def fit(x, y, *, lambdas, penalty_factor=None):
+        return parity.fit(x, y, lambdas=lambdas, penalty_factor=penalty_factor.copy())
+
+    (message,) = messages(check(fit, "check:defaults and candy and not (path or folds)"))
+    assert "fails when penalty_factor is left at its default: AttributeError" in message
+
+
+def test_a_baseline_accepts_no_further_default(tmp_path):
+    k, baseline = "check:defaults and candy and not (path or folds)", tmp_path / "b.json"
+    check(hidden(alpha=0.5), k).save(json=baseline)
+    assert check(hidden(alpha=0.5), k, baseline=baseline)
+    assert not check(hidden(alpha=0.5, standardize=False), k, baseline=baseline)

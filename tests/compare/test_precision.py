@@ -102,15 +102,25 @@ def test_a_fault_beside_default_glmnets_numbers_fails(live, name):
     assert parity.check(impl=fit, k="candy and " + SOME).summary.keys() == {"mismatch"}
 
 
-def test_cv_scores_may_be_as_loose_as_glmnets_and_no_more():
+@pytest.mark.parametrize("name, small, large", [("cvm", 1.0005, 1.02), ("cvsd", 1.0005, 1.1)])
+def test_cv_scores_may_be_as_loose_as_glmnets_and_no_more(tmp_path, name, small, large):
+    (suite := tmp_path / "cv.toml").write_text(
+        'format = 1\n[[grid]]\nfixture = "rotterdam"\nfolds = 5\nlambda_fractions = [0.5, 0.3]'
+    )
+
     def with_scores(factor):
         def fit(x, y, **options):
             return parity.fit(x, y, **options)
 
-        fit.cv = lambda x, y, **o: replace(cv := parity.cv(x, y, **o), cvm=cv.cvm * factor)
-        return parity.check("cv", impl=fit, k="insurance", precision="glmnet")
+        def cv(x, y, **options):
+            return replace(
+                found := parity.cv(x, y, **options), **{name: getattr(found, name) * factor}
+            )
 
-    assert with_scores(1.0005) and not with_scores(1.02)
+        fit.cv = cv
+        return parity.check(suite, impl=fit, precision="glmnet").summary
+
+    assert (with_scores(small), with_scores(large)) == ({"loose": 1}, {"mismatch": 1})
 
 
 def test_a_loose_path_must_still_end_by_glmnets_rules():

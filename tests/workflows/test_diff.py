@@ -18,6 +18,7 @@ from scipy.special import softmax
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
@@ -474,3 +475,41 @@ def test_names_stay_text_in_every_format(tmp_path):
             "&lt;img src=x&gt; | @all `[a](b)`" in text and "<img" not in text and "<a " not in text
         )
     assert "\x1b" not in str(found) + ElementTree.parse(files["junit"]).find(".//failure").text
+
+
+def classified(classes=2):
+    rng = np.random.default_rng(0)
+    x, y = pd.DataFrame(rng.normal(size=(80, 3)), columns=list("abc")), np.arange(80) % classes
+    return x.assign(a=x.a + 8 * y), y
+
+
+def test_opposite_classifiers_with_the_same_class_names_differ():
+    x, y = classified()
+    a, b = (LogisticRegression(**TIGHT).fit(x, coded) for coded in (y, 1 - y))
+    found = parity.diff(a, b, x.assign(y=np.where(y, "yes", "no")), response="y")
+    assert not found and found.predictions[0].labels_changed == 80
+
+
+def test_a_threshold_that_shows_only_on_new_rows_differs():
+    (x, y), plain = classified(), LogisticRegression(**TIGHT)
+    strict = FixedThresholdClassifier(plain, threshold=0.8, response_method="predict_proba")
+    a, b, new = plain.fit(x, y), strict.fit(x, y), x.assign(a=np.linspace(0, 8, 80))
+    assert (a.predict(x) == b.predict(x)).all()
+    assert causes(parity.diff(a, b, x.assign(y=y), response="y", new_data=new)) == [("threshold",)]
+
+
+def test_the_same_scores_with_other_probabilities_differ():
+    x, y = classified(3)
+    a, b = (
+        LogisticRegression(**TIGHT).fit(x, y),
+        OneVsRestClassifier(LogisticRegression()).fit(x, y),
+    )
+    for k, one in enumerate(b.estimators_):
+        one.coef_, one.intercept_ = a.coef_[[k]], a.intercept_[[k]]
+    assert ("probabilities",) in causes(parity.diff(a, b, x.assign(y=y), response="y"))
+
+
+def test_a_regressor_is_no_classifier():
+    x, y = classified()
+    with pytest.raises(InputError, match="it has no classes"):
+        parity.diff(LogisticRegression().fit(x, y), Ridge().fit(x, y), x.assign(y=y), response="y")

@@ -4,10 +4,12 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import parity
+from parity.data.suites import fixture
 from parity.files import FIXTURES
 
 DATA = FIXTURES / "data"
@@ -143,3 +145,13 @@ def test_bad_input_exits_with_2_and_loses_nothing(cli):
     assert done.exit_code == 2 and "fit.csv: line 2: 'chocolat' is not one of" in done.stderr
     done = cli("explain", *CANDY_FLAGS, "--lambda", 1, "--coef", "fit.csv", "--json", "fit.csv")
     assert done.exit_code == 2 and "chocolat" in Path("fit.csv").read_text()
+
+
+def test_a_short_lambda_is_exact_even_beside_one_of_glmnets_own(glmnet):
+    x, y, _ = fixture("mtcars")
+    path = glmnet(x, y, tight=False)
+    at = np.abs(path.lambdas - 1.3).argmin()
+    numbers = pd.Series([path.intercepts[at], *path.coefs[at]])
+    numbers.index = ["(Intercept)", *(f"V{j + 1}" for j in range(x.shape[1]))]
+    assert parity.explain(numbers, x=x, y=y, lambdas=round(path.lambdas[at], 3))
+    assert not parity.explain(numbers, x=x, y=y, lambdas=1)

@@ -57,6 +57,14 @@ class Pair:
         tolerance: float,
     ) -> Pair:
         frame, family, notes = table.frame, table.outcome.options["family"], list[str]()
+        for model in models:
+            if "offset" in model.lost and "offset" not in table.outcome.options:
+                raise InputError(
+                    f"{model.label} was fitted with an offset, which it does not hold. Name its "
+                    "column with --offset; the models are then compared without it."
+                )
+        if new is not None and new.empty:
+            raise InputError("the new data have no rows")
         training = [sides.on_training(model, frame, family) for model in models]
         sample, sampled = sides.with_probes(models, training, frame, family)
         first = min((0, 1), key=lambda i: _rank(models[i], training[i]))
@@ -184,6 +192,10 @@ def _classes(
         y = y.rename_categories(bool if is_logical else int)
     for i in named:
         orders[i], by_name = sides.class_order(models[i], training[i].link, y)
+        if i != named[0] and sorted(models[i].classes) == sorted(
+            shared := models[named[0]].classes
+        ):
+            orders[i] = [orders[named[0]][shared.index(name)] for name in models[i].classes]
         if not by_name:
             pairs = (
                 f"{c} is {y.categories[k]}"

@@ -24,15 +24,35 @@ def compared(pair: Pair) -> list[Predictions]:
 
 
 def other_labels(pair: Pair) -> Iterator[Difference]:
-    """A model that does not choose its most probable class, as glmnet does."""
+    """A model whose classes or probabilities do not follow from its link, as glmnet's do."""
     for side in pair.sides:
-        values = side.training
-        if values.labels is not None and (odd := values.labels != _likeliest(values.link)).any():
-            text = (
-                f"{side.name} does not choose the most probable class in {odd.sum():,} of the "
-                f"training rows, such as row {odd.argmax() + 1}. It has a threshold of its own."
-            )
-            yield Difference("threshold", text)
+        sets = {"training": side.training, "new": side.new, "recombined": side.sample}
+        found = [
+            d
+            for rows, v in sets.items()
+            if isinstance(v, Values)
+            for d in _own_rules(side.name, rows, v, pair.tolerance)
+        ]
+        yield from {difference.cause: difference for difference in found[::-1]}.values()
+
+
+def _own_rules(name: str, rows: str, values: Values, tolerance: float) -> Iterator[Difference]:
+    known = predicted(values)
+    if (
+        values.labels is not None
+        and (odd := known & (values.labels != _likeliest(values.link))).any()
+    ):
+        text = (
+            f"{name} does not choose the most probable class in {odd.sum():,} of the {rows} rows, "
+            f"such as row {odd.argmax() + 1}. It has a threshold of its own."
+        )
+        yield Difference("threshold", text)
+    if (gap := values.probability_gap) is not None and (odd := known & (gap > tolerance)).any():
+        text = (
+            f"{name}'s probabilities are up to {gap[odd].max():.2g} from the logistic or softmax "
+            f"of its scores, which is what glmnet returns, as in {rows} row {odd.argmax() + 1}."
+        )
+        yield Difference("probabilities", text)
 
 
 def _of_rows(pair: Pair, rows: Literal["training", "new"], a: Values, b: Values) -> Predictions:

@@ -111,8 +111,9 @@ def on_training(model: Model, frame: pd.DataFrame, family: str) -> Values:
         raise InputError(f"{model.label} cannot predict the table's rows: {error}") from None
     if (lacking := ~predicted(values)).any():
         raise InputError(
-            f"{model.label} gives no prediction for row {lacking.argmax() + 1} of the table, which "
-            "may have a missing value or a level that it was not fitted to"
+            f"{model.label} gives no prediction for row {lacking.argmax() + 1} of the table, or a "
+            "probability of exactly 0 or 1, which no linear model gives. The row may have a "
+            "missing value, or a level that the model was not fitted to"
         )
     return values
 
@@ -153,10 +154,11 @@ def with_probes(
 
 
 def _joined(first: Values, second: Values, kept: Any) -> Values:
-    link = np.concatenate([first.link, second.link[kept]])
-    if first.design is None or second.design is None:
-        return Values(link)
-    return Values(link, np.concatenate([first.design, second.design[kept]]))
+    pairs = zip(vars(first).values(), vars(second).values(), strict=True)
+    joined: list[Any] = [
+        None if a is None or b is None else np.concatenate([a, b[kept]]) for a, b in pairs
+    ]
+    return Values(*joined)
 
 
 def class_order(model: Model, link: Array, y: pd.Categorical) -> tuple[list[int], bool]:

@@ -113,7 +113,7 @@ def _notes(judge: Judge) -> Iterator[str]:
             "that makes them in production is not checked."
         )
     if "offset" in judge.pair.table.outcome.options:
-        yield "Predictions are compared without the offset."
+        yield "Predictions are compared without the offset, so check that both models are given it."
 
 
 def _coefficients(judge: Judge) -> list[Coefficient]:
