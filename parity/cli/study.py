@@ -9,6 +9,7 @@ import typer
 from parity.cli import run_options as options
 from parity.cli.data_options import DataOptions
 from parity.cli.progress import progress
+from parity.errors import InputError
 from parity.files import write_atomic
 from parity.oracle.environments import DEFAULT_VERSION
 
@@ -36,6 +37,8 @@ def study(
     from parity.workflows.study.run import study
 
     table.protect(html)
+    if table.penalty_factor:
+        raise InputError("the study has no penalty factors, so leave out --penalty-factor")
     fit = {"standardize": table.standardize, "intercept": table.intercept}
     names_data = replace(table, alpha=None, lambdas=None, standardize=None, intercept=None)
     dataset = table.read() if names_data.arguments() else None

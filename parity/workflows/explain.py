@@ -160,7 +160,8 @@ def _of_coefficients(
         fit = WrittenFit(estimates, problem, oracle, plan.tolerance, plan.precision, hints)
         found = fit.judged(detail)
         if found["verdict"] in AGREEING:
-            found["lookup"] = lookup_warning(problem.with_options(lambdas=found["lambdas"]))
+            warning = lookup_warning(problem.with_options(lambdas=found["lambdas"]))
+            found["lookup"] = "" if not warning or fit.is_on_path(found["lambdas"]) else warning
         return found
 
     return label, case, judge

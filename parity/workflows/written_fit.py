@@ -1,6 +1,6 @@
 """Judging coefficients as someone wrote them down: rounded, and perhaps without their lambda."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,6 +57,15 @@ class WrittenFit:
                     return found | self._limits(estimates, c, found["notes"], detail)
         return self._mismatch(detail)
 
+    def is_on_path(self, lambdas: Sequence[float]) -> bool:
+        """Whether default glmnet's own path has these lambdas. It can outrun the exact one."""
+        path = self._path
+        return bool(path and np.isclose(path.lambdas[:, None], lambdas, 1e-6, 0).any(axis=0).all())
+
+    @cached_property
+    def _path(self) -> Solution | None:
+        return self._glmnet(self.problem.with_options(lambdas=None))
+
     def _readings(self) -> Iterator[tuple[Estimates, Standard, Iterator[Solution]]]:
         """The lambdas that may be meant, the cheapest to find first, with the fits there."""
         given = self.estimates
@@ -78,7 +87,7 @@ class WrittenFit:
         """Lambdas that round to those given, and at which the optimum or default glmnet fits."""
         given = self.estimates
         # Most people take their lambda from glmnet's own path, whose warm starts change the digits.
-        if path := self._glmnet(self.problem.with_options(lambdas=None)):
+        if path := self._path:
             knots = nearest_on(path, self._written, coefficient_units(self.problem))[0]
             reach = 1.000001 * given.lambda_slack + 1e-9 * knots
             if given.has_lambdas:
@@ -213,6 +222,12 @@ class WrittenFit:
             yield f"the numbers were compared at lambda {at}, which rounds to the one given"
         if np.isinf(given.slack).any():
             yield NO_INTERCEPT
+        zeros, family = ~given.values.any(axis=(0, 2)), self.problem.family
+        if family.classes and family.outputs and zeros.sum() == 1:
+            yield (
+                f"the numbers are stated against class {family.outputs[zeros.argmax()]}; such a "
+                "shift of every class leaves the probabilities as they are"
+            )
 
     def _limits(
         self, estimates: Estimates, c: Comparison, notes: list[str], detail: int

@@ -62,6 +62,7 @@ def test_scaling_combines_with_a_lookup(printed):
 def test_glmnets_own_numbers_pass_without_their_lambda(printed, name):
     report = parity.explain(printed / name, **MPG)
     assert report and "no lambda was given" in str(report), str(report)
+    assert name == "own lambda" or not report.cases[0].lookup
 
 
 def test_a_lambda_of_few_digits_passes_only_where_it_is_on_glmnets_path(printed):
@@ -118,7 +119,8 @@ def test_a_fit_against_a_reference_class_is_the_same_model():
     rows = "H,(Intercept),0 H,breaks,0 L,(Intercept),-3.279929 L,breaks,0.1200481"
     rows += " M,(Intercept),-1.406336 M,breaks,0.059121"
     coef = pd.read_csv(StringIO("class,term,estimate\n" + rows.replace(" ", "\n")))
-    assert parity.explain(coef, data=data, response="tension", family="multinomial", lambdas=0)
+    report = parity.explain(coef, data=data, response="tension", family="multinomial", lambdas=0)
+    assert report and "stated against class H" in str(report)
 
 
 def test_slopes_without_an_intercept_get_no_false_cause():

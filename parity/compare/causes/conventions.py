@@ -47,7 +47,7 @@ class Convention:
     #: For a variant: whether a scaler comes first, and what the variation costs.
     scaled: bool = False
     cost: float = 0.0
-    #: Set where `forms` are cut down to those that act in one case.
+    #: Whether it penalises raw columns, which `forms` do not show once cut down to one case.
     raw: bool = False
 
     @cached_property

@@ -81,7 +81,7 @@ class Explanation(Struct, frozen=True):
     #: Those of the digits that any explanation which leaves as little would have too.
     credit: float = 0.0
     #: Each form's cost, where a package's convention makes it less than the catalogue's.
-    costs: dict[str, float] = {}
+    costs: dict[str, Annotated[float, Meta(ge=0, le=100)]] = {}
     #: The number in each form that has one.
     values: dict[str, float] = {}
     details: dict[str, str] = {}
