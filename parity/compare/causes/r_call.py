@@ -59,20 +59,18 @@ def code(call: RCall, problem: Problem, lambdas: Array) -> str:
     arguments = {"x": f"cbind(1, {x})" if ones else x, "y": call.y}
     arguments["family"] = _family(options.family, family.is_object)
     alpha = options.alpha
-    if ones and options.family == "gaussian":  # with no intercept, glmnet scales y about zero
-        ridge = (1 - alpha) * float(np.sqrt(family.w @ family.y**2) / family.ridge_scale)
-        alpha, lambdas = alpha / (alpha + ridge), lambdas * (alpha + ridge)
+    if ones:
+        alpha, lambdas = _with_a_row_of_zeros(problem, lambdas)
     arguments["alpha"] = _numbers(alpha)
     arguments |= {} if call.looked_up else {"lambda": _numbers(lambdas)}
     arguments |= {} if standardize else {"standardize": "FALSE"}
     arguments |= _options(call, problem, divisor, ones)
     if kept_constant:
-        if family.y.ndim > 1 or options.offset is not None:
+        if not ones or family.y.ndim > 1 or options.offset is not None:
             return ""
-        # glmnet leaves out a constant column, unless a row of no weight makes it vary.
-        given = arguments.get("weights", "rep(1, nrow(x))")
-        arguments |= {"x": f"rbind({arguments['x']}, 0)", "weights": f"c({given}, 0)"}
-        arguments["y"] = f"c({call.y}, {call.y}[1])"
+        # glmnet leaves out a constant column. A row of zeros makes it vary, and pulls on nothing.
+        arguments |= {"x": f"rbind({arguments['x']}, 0)", "y": f"c({call.y}, {call.y}[1])"}
+        arguments |= {"weights": f"c({call.weights}, 1)"} if "weights" in arguments else {}
     if not call.default:
         arguments["control"] = TIGHT
     lookup = f", s = {_numbers(lambdas)}" if call.looked_up else ""
@@ -82,6 +80,16 @@ def code(call: RCall, problem: Problem, lambdas: Array) -> str:
     elif family.has_intercept:
         after = np.append(1, after)
     return text if _equal(after, 1) else f"{text} * {_numbers(after)}"
+
+
+def _with_a_row_of_zeros(problem: Problem, lambdas: Array) -> tuple[float, Array]:
+    """alpha and the lambdas, where the loss is a mean over one more row and has no intercept."""
+    family, alpha = problem.family, problem.options.alpha
+    share, ridge = family.total_weight / (family.total_weight + 1), 1 - alpha
+    if problem.options.family == "gaussian":  # glmnet then scales y about zero
+        mean_square = share * (family.w @ family.y**2) + (1 - share) * family.y[0] ** 2
+        ridge *= float(np.sqrt(mean_square) / family.ridge_scale)
+    return alpha / (alpha + ridge), lambdas * share * (alpha + ridge)
 
 
 def cv_code(problem: Problem, folds: CvOptions, given: Problem) -> str:
