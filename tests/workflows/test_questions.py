@@ -65,9 +65,10 @@ def test_glmnets_own_numbers_pass_without_their_lambda(printed, name):
     assert name == "own lambda" or not report.cases[0].lookup
 
 
-def test_a_lambda_of_few_digits_passes_only_where_it_is_on_glmnets_path(printed):
+def test_a_lambda_is_an_interval_from_three_digits_on(printed):
     (at,) = parity.explain(printed / "1se", **MPG).cases[0].lambdas
-    assert parity.explain(printed / "1se", lambdas=float(f"{at:.2g}"), **MPG)
+    report = parity.explain(printed / "1se", lambdas=float(f"{at:.2g}"), **MPG)
+    assert causes(report) == {"lambda-lookup"} and f"glmnet's answer at {at:.4g}" in str(report)
     assert parity.explain(printed / "own lambda", lambdas=0.432, **MPG)
     assert not parity.explain(printed / "own lambda", lambdas=0.431, **MPG)
     (case,) = parity.explain(printed / "own lambda", lambdas=0.43, **MPG).cases
