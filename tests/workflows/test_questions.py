@@ -107,6 +107,20 @@ def test_liblinears_conventions_are_named():
     assert "your (Intercept) is 5.622904" in str(report)
 
 
+def test_a_loose_fit_on_a_table_without_dummies_shows_whether_it_was_scaled():
+    """The numbers are liblinear's at LiblineaR's tolerance, 0.01."""
+    x, y = CARS[["wt", "qsec", "drat"]], CARS["vs"]
+    options = {"x": x, "y": y, "family": "binomial", "alpha": 0, "lambdas": 0.1}
+    raw = {"wt": -3.35774, "qsec": 1.083774, "drat": -1.875044, "Bias": -2.380622}
+    assert causes(parity.explain(raw, **options)) == {"column-scale", "intercept", "lambda-scale"}
+
+    sd = x.std(ddof=0)
+    model = LogisticRegression(C=10, solver="liblinear", tol=0.01).fit(x / sd, y)
+    converted = {**(model.coef_[0] / sd).round(6), "Bias": model.intercept_[0].round(6)}
+    (case,) = parity.explain(converted, **options).cases
+    assert "lambda-scale" in case.causes and "column-scale" not in case.causes
+
+
 def test_a_named_package_narrows_the_conventions():
     model = LogisticRegression(C=10, solver="liblinear").fit(CARS[["wt", "qsec"]], CARS["am"])
     coef, options = (model.intercept_, model.coef_), {"alpha": 0, "lambdas": 0.1, **AM}

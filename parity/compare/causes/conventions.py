@@ -13,6 +13,7 @@ from parity.errors import InputError
 
 RAW, SD, N_MINUS_1 = "column-scale/none", "column-scale/always", "column-scale/n-1"
 SUMMED, TEXTBOOK, BIAS = "lambda-scale/1/n", "ridge-scale/s_y", "intercept/penalised"
+DUMMIES = "column-scale/dummies"
 LOOKUP = "lambda-lookup/looked-up convergence/glmnet-default"
 #: What a scaler in front of a model adds, and its cost. Few users convert the coefficients back.
 _SCALERS = {
@@ -20,9 +21,12 @@ _SCALERS = {
     f"{SD} {N_MINUS_1} coefficient-scale/x": 0.3,
     f"{SD} {N_MINUS_1}": 1.0,
     SD: 1.0,
-    "column-scale/dummies coefficient-scale/numbers": 0.3,
+    f"{DUMMIES} coefficient-scale/numbers": 0.3,
     "column-scale/range coefficient-scale/range": 0.3,
 }
+#: The cost of a scaler that does not centre, with the coefficients converted back. Only a
+#: penalised intercept tells it from one that does.
+_UNCENTRED = _SCALERS[SD] + 0.5
 #: Whoever gives C or cost in place of lambda has its inverse.
 _INVERSE = "lambda-scale/inverse"
 
@@ -165,6 +169,9 @@ def applying(
         if family in convention.families.split() and alpha in (convention.alphas or (alpha,))
         if package in (None, convention.package)
         for variant in _variants(convention)
+        # Without dummies, that scaler is the standard one. Cut down, it would pass for a rare one,
+        # which neither centres nor shows in the coefficients, at the cost of a common one.
+        if DUMMIES in acting or DUMMIES not in variant.keys
     ]
 
 
@@ -175,6 +182,9 @@ def _variants(convention: Convention) -> list[Convention]:
         if scaler.startswith(SD):  # it centres too
             forms = forms.replace(BIAS, BIAS + ("-centred" if "/x" in scaler else "-converted"))
         found.append(replace(convention, forms=forms, scaled=True, cost=cost))
+    if {RAW, BIAS} <= convention.keys:
+        forms = convention.forms.replace(RAW, SD)
+        found.append(replace(convention, forms=forms, scaled=True, cost=_UNCENTRED))
     if "{inverse}" in convention.call:
         found += [
             replace(c, forms=c.forms.replace(SUMMED, _INVERSE), cost=c.cost + 0.5) for c in found
