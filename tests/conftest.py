@@ -22,6 +22,8 @@ settings.register_profile(
     "ci", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("ci")
+# For the processes that pytest starts, which fill the cores already.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +55,13 @@ def glmnet(live):
 def one_r(live, monkeypatch):
     """Has every Oracle use the test run's R, since starting one takes longer than a small check."""
     monkeypatch.setattr(Oracle, "_glmnet", lambda _: live())
+    monkeypatch.setattr("parity.workflows.run.default_jobs", lambda: 1)
+
+
+@pytest.fixture
+def no_diagnosis(monkeypatch):
+    """For tests of verdicts alone. Finding a mismatch's cause takes far longer than finding it."""
+    monkeypatch.setattr("parity.workflows.checker.diagnose", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from parity.data.suites import fixture
 from parity.oracle.source import Oracle
 
 X, Y, NAMES = fixture("candy")
+pytestmark = pytest.mark.usefixtures("one_r")
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +50,7 @@ def near_twins(gap):
 
 @pytest.mark.parametrize("gap", [1e-3, 1e-5, 1e-7])
 @pytest.mark.parametrize("size", [1.0, 1e-3])
+@pytest.mark.usefixtures("no_diagnosis")
 def test_an_error_along_a_direction_too_flat_for_glmnet_fails(gap, size):
     report = check(along(np.array([size, -size, 0])), *near_twins(gap), lambdas=[0.5, 0])
     assert not report and report.cases[0].verdict in ("mismatch", "undecided")
@@ -102,6 +104,7 @@ class Declining:
         ("cv", "insurance", "unsupported"),
     ],
 )
+@pytest.mark.usefixtures("no_diagnosis")
 def test_declining_a_further_quantity_does_not_hide_what_was_returned(suite, k, right):
     def run(factor):
         fit = edited(lambda path, _: Declining(path, factor))
@@ -197,6 +200,7 @@ def cut(factor=1.0, shorter=1, df=0):
         ({"quantity": ["path length", "coefs"], "max_diff": 1e-3}, cut(0), False),
     ],
 )
+@pytest.mark.usefixtures("no_diagnosis")
 def test_a_known_difference_in_one_quantity_hides_no_other(entry, impl, accepted):
     known = [{"select": "data", "reason": "we stop earlier", **entry}]
     assert check(impl, lambdas=None, nlambda=20, known=known).passed == accepted
@@ -237,6 +241,7 @@ def set_first(value):
         (edited(lambda path, _: path.intercepts.fill(5)), 1, 1e8, {"intercept": False}),
     ],
 )
+@pytest.mark.usefixtures("no_diagnosis")
 def test_constraints_hold_at_any_scale(impl, x_unit, y_unit, options):
     x, y = X * np.append(x_unit, np.ones(10)), Y * y_unit
     assert check(parity.fit, x, y, **options)
@@ -268,6 +273,7 @@ def test_rounded_numbers_must_still_predict(mean, passes):
     assert report.passed == passes and ("too coarse to use" in str(report)) != passes
 
 
+@pytest.mark.usefixtures("no_diagnosis")
 def test_a_lambda_that_glmnet_ran_out_of_passes_before_is_still_judged():
     k = "cells and standardize:false"
     assert parity.check("real", k=k).summary == {"glmnet-off": 1}

@@ -14,6 +14,7 @@ from parity.oracle import recordings
 X, Y, NAMES = fixture("candy")
 # Whole paths, at one scale. A lone small lambda has too faint a penalty for a fault to show.
 SOME = "not (scale: or lambdas:)"
+pytestmark = pytest.mark.usefixtures("no_diagnosis")
 
 
 def descent(multiplier=1.0, ddof=0, thresh=1e-7):

@@ -77,6 +77,7 @@ def not_a_number(x, y, *, alpha, lambdas, standardize):
         (not_a_number, "error", lambda settings: True),
     ],
 )
+@pytest.mark.usefixtures("no_diagnosis")
 def test_a_planted_fault_fails_just_where_it_acts(fault, verdict, affected):
     report = parity.check(impl=fault, k="candy and not scale_lambda")
     assert not report and report.exit_status == 1

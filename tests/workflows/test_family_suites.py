@@ -19,6 +19,7 @@ FAMILIES = ["binomial", "poisson", "multinomial", "mgaussian", "cox", "family-ob
 SUITES = [*FAMILIES, "sparse", "cv", "glmnet-defects"]
 # Two Gamma fits without an intercept, on which glmnet's reweighting cycles and says so.
 CYCLING = "family-objects/mixed-amounts"
+pytestmark = pytest.mark.usefixtures("no_diagnosis")
 
 
 def test_all_has_every_suite():

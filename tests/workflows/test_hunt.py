@@ -73,6 +73,7 @@ def exit_of(script, *arguments):
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
+@pytest.mark.usefixtures("no_diagnosis")
 def test_a_fault_that_core_misses_is_found_once_and_shrunk(fault, one_r):
     assert parity.check("core", impl=fault)
     hunt = parity.hunt(fault, cases=40 if fault is planted_faults.tied_times else 200, sample=0)

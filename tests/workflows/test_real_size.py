@@ -18,6 +18,8 @@ from parity.model.families import known
 from parity.oracle.source import Oracle
 from parity.workflows import builtin
 
+pytestmark = pytest.mark.usefixtures("no_diagnosis")
+
 
 @pytest.mark.parametrize("suite, shard", [(s, f"{k}/2") for s in ("real", "large") for k in (1, 2)])
 def test_the_solver_passes_on_the_recordings(suite, shard):

@@ -164,6 +164,7 @@ def test_a_larger_failure_in_the_baseline_hides_no_new_one_in_the_lambdas(fault)
     assert not parity.check(impl=mislabelled(**fault), k=SOME, baseline=baseline)
 
 
+@pytest.mark.usefixtures("no_diagnosis")
 def test_a_failure_where_glmnet_has_no_answer_can_get_worse():
     def off_by(error):
         def fit(x, y, **options):
