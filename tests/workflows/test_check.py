@@ -121,8 +121,9 @@ def test_results_do_not_depend_on_jobs():
 
 
 @pytest.mark.parametrize("arguments", [["--impl", f"{__file__}:n_minus_1", "-k", "mtcars"], []])
-def test_processes_give_the_report_of_one_job(cli, monkeypatch, arguments):
-    monkeypatch.setattr("parity.workflows.run._MUCH", 0)
+@pytest.mark.parametrize("threshold", ["_MUCH", "_SLOW"], ids=["from the start", "taking over"])
+def test_processes_give_the_report_of_one_job(cli, monkeypatch, arguments, threshold):
+    monkeypatch.setattr(f"parity.workflows.run.{threshold}", 0)
     for jobs in (1, 2):
         cli("check", *arguments, "-j", jobs, "--json", f"{jobs}.json")
     assert Path("1.json").read_text() == Path("2.json").read_text()
