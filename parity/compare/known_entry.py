@@ -57,7 +57,9 @@ def _entries(finding: Finding, cases: Sequence[CaseResult]) -> Iterator[Known]:
         # Any fit can be called loose, so that cause alone would accept too much.
         entry = Known(select, REASON, bound if "convergence" in causes else None)
         entry = structs.replace(entry, cause=_one_or_all(causes))
-        yield entry
+        # Beside wrong coefficients, a cause accepts only the further quantities that are named.
+        if len(alone) == len(cases) or "coefs" in quantities:
+            yield entry
         if quantities:
             yield structs.replace(entry, quantity=_one_or_all(quantities))
     quantities, bound = _quantities(cases)

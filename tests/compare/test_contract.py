@@ -11,6 +11,7 @@ import pytest
 
 import parity
 from parity.model.invalid import INVALID
+from parity.report.wording import known_entry
 
 
 def check(impl, k, **settings):
@@ -326,3 +327,15 @@ def test_a_baseline_accepts_no_further_default(tmp_path):
     check(hidden(alpha=0.5), k).save(json=baseline)
     assert check(hidden(alpha=0.5), k, baseline=baseline)
     assert not check(hidden(alpha=0.5, standardize=False), k, baseline=baseline)
+
+
+def test_the_printed_entries_accept_a_case_with_two_faults():
+    def fit(x, y, *, alpha, lambdas, standardize):
+        path = textbook(x, y, alpha=alpha, lambdas=lambdas, standardize=standardize)
+        return {"intercepts": path.intercepts, "coefs": path.coefs, "df": path.df + 1}
+
+    run = {"impl": fit, "k": "mtcars and standardize:true and not (scale: or lambdas: or shift)"}
+    report = parity.check(**run)
+    entries = "\n".join(known_entry(report, finding) for finding in report.findings)
+    assert len(report.findings) == 2
+    assert parity.check(**run, known=tomllib.loads(entries)["tool"]["parity"]["known"])
