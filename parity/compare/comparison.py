@@ -105,7 +105,7 @@ class Comparison:
         ours, theirs = (side[point : point + 1].table()[0] for side in (self.ours, other))
         # An intercept is measured with the slopes, so it is they that may be off.
         own = abs(ours[term] - theirs[term]) / np.max(self.problem.family.eta_unit)
-        slopes = diffs[point] * (np.arange(len(ours)) % width > 0)
+        slopes = np.where(np.arange(len(ours)) % width > 0, diffs[point], 0)
         if (
             term % width == 0
             and slopes.max() > self.tolerance

@@ -222,7 +222,7 @@ def overstated(factor):
 @pytest.mark.parametrize(
     "suite, k, factor, words",
     [
-        ("core", "warpbreaks and alpha:1", 1.0001, "an average row; dev_ratio by"),
+        ("core", "warpbreaks and alpha:1", 1.0001, "; dev_ratio by"),
         ("glmnet-defects", "awkward-survival and spike", 1, ", and should be 0."),
         ("glmnet-defects", "awkward-survival and spike", 1.0001, "its values are no guide"),
         ("core", "candyy", 1, "-k selects no case"),

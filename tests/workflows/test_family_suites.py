@@ -25,7 +25,15 @@ pytestmark = pytest.mark.usefixtures("no_diagnosis")
 def test_all_has_every_suite():
     cases = load_suites(["all"])
     assert len(cases) >= 3000
-    assert {case.suite for case in cases} == {"core", "options", "path", *SUITES, "real", "large"}
+    assert {case.suite for case in cases} == {
+        "core",
+        "options",
+        "path",
+        *SUITES,
+        "real",
+        "large",
+        "contract",
+    }
 
 
 @pytest.mark.parametrize("suite", SUITES)

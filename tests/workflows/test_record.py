@@ -36,7 +36,10 @@ def test_bundled_recordings_are_what_live_r_gives(live, suite):
     cases = load_suites([suite])
     stored = recordings.load(recordings.path_for(cases[0].origin, "5.0")).answers
     loaded = {recordings.key(*case.load()): case for case in cases}
-    assert stored.keys() == {key + kind for key in loaded for kind in ("", recordings.DEFAULT)}
+    valid = {key for key, case in loaded.items() if "invalid" not in case.settings}
+    assert stored.keys() == loaded.keys() | {key + recordings.DEFAULT for key in valid}
+    for key in loaded.keys() - valid:  # invalid input is put to default glmnet alone
+        assert same_answer(stored[key], live(tight=False).answer(*loaded.pop(key).load()))
     step = {"core": 1, "options": 1, "path": 1, "glmnet-defects": 1, "real": 14, "large": 8}
     for key, case in list(loaded.items())[:: step.get(suite, 5)]:
         for tight, old in ((True, stored[key]), (False, stored[key + recordings.DEFAULT])):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from parity.compare.result import CaseResult
 from parity.data.suites import load_suites
@@ -18,6 +19,11 @@ from parity.workflows.hunt.state import sequences
 from parity.workflows.hunt.suite_file import SUITE, suite_files
 
 _SHORT_TIMEOUT = 1.0
+#: Traits that shrinking must keep, and the change that takes each away.
+_WITHOUT: dict[str, dict[str, Any]] = {
+    "ridge": {"alpha": 1.0},
+    "unstandardised": {"standardize": True},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +103,11 @@ def _verified(examiner: Examiner, failure: Failure, shrinker: Shrinker | None) -
         for step in dict.fromkeys(steps[(len(steps) - 1) * k // 4] for k in range(4, -1, -1)):
             calls = shrinker.calls(step)
             if results := _failing(examiner, calls):
-                without = {
-                    "ridge": step.but(alpha=1.0),
-                    "unstandardised": step.but(standardize=True),
-                }
-                needless = frozenset(k for k, s in without.items() if shrinker.has_symptom(s))
+                needless = frozenset(
+                    trait
+                    for trait, without in _WITHOUT.items()
+                    if any(shrinker.has_symptom(one.but(**without)) for one in (step, steps[0]))
+                )
                 return Fault([failure], calls[: len(results)], results[-1], needless)
     return Fault([failure], [failure.examined.specimen])
 
