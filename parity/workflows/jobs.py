@@ -105,6 +105,11 @@ def _begin(job: Any) -> None:
 def _begin_process(job: Any) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to act on
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # The jobs fill the cores, so BLAS threads would only wait on each other. SciPy's loads later.
+    from threadpoolctl import threadpool_limits
+
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    threadpool_limits(1)
     _begin(job)
 
 
